@@ -1,0 +1,44 @@
+/* Opening the value of an attribute: direct payloads, bloom filters and packets. */
+#pragma once
+
+#include <snip52/channel.h>
+#include <snip52/id.h>
+
+/* What an attribute says to one account. */
+struct snip52_notice {
+    bool certain;  /* an authentic payload or our packet, not just a filter hit */
+    double chance; /* if not certain: the odds of a false hit, given how full the filter is */
+    uint8_t *raw;  /* the plaintext, padding included; NULL if there is none */
+    size_t raw_size;
+    /* An object under the contract's labels: integers as decimal strings, addresses in bech32,
+     * other bytes in hex. NULL if there is no plaintext or it does not fit the schema. */
+    json_t *data;
+    json_t
+        *at_least; /* array of the fields that are at their maximum ("a", "a.b", "a[0]"), or NULL */
+};
+
+void snip52_notice_clear(struct snip52_notice *notice);
+
+/* Where a counter-mode or txhash-mode attribute was found. */
+struct snip52_origin {
+    uint64_t height;
+    uint8_t txhash[SNIP52_TXHASH_SIZE];
+    uint64_t counter; /* in counter mode, the one that gave the ID */
+    /* Addresses to try in the AAD after the hash, in counter mode: its reference contract binds
+     * payloads to the caller. */
+    const char *const *callers;
+    size_t caller_count;
+};
+
+/* Opens the payload under an ID that matched. Fails with SNIP52_TOO_SHORT or SNIP52_AUTH_FAIL. */
+enum snip52_result snip52_direct_open(const struct snip52_channel *channel,
+                                      const uint8_t seed[SNIP52_SEED_SIZE],
+                                      const struct snip52_origin *origin, const uint8_t *value,
+                                      size_t size, struct snip52_notice *ret);
+
+/* Tests `id` against a bloom attribute and opens its packet or unencrypted data. A miss
+ * (SNIP52_NO_MATCH) costs one hash and allocates nothing; a value of the wrong length is
+ * SNIP52_MALFORMED. */
+enum snip52_result snip52_bloom_open(const struct snip52_channel *channel,
+                                     const uint8_t id[SNIP52_ID_SIZE], const uint8_t *value,
+                                     size_t size, struct snip52_notice *ret);

@@ -1,0 +1,26 @@
+/* A position in the stored records. Every output reads through one, so a slow one costs no memory.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "api/service.h"
+
+struct reader;
+
+/* `selection` takes the parameters of the follow and history methods. NULL on failure. */
+struct reader *reader_new(struct service *service, const json_t *selection, struct fault *fault);
+void reader_free(struct reader *reader);
+
+/* Gets a record as one line of JSON, without the line break. Returns whether it wants another. */
+typedef bool reader_visit(void *context, uint64_t seq, const char *json, size_t size);
+
+enum reader_progress {
+    READER_AT_END, /* until more records are stored */
+    READER_PAUSED, /* `visit` had enough, or a few milliseconds are up: call again on a later turn
+                    */
+    READER_FAILED,
+};
+
+enum reader_progress reader_read(struct reader *reader, reader_visit *visit, void *context,
+                                 struct fault *fault);

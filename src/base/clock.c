@@ -1,0 +1,56 @@
+#include "base/clock.h"
+
+#include <sodium.h>
+#include <string.h>
+#include <time.h>
+
+uint64_t clock_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec / 1000;
+}
+
+uint64_t clock_jitter(uint64_t duration) {
+    return duration - duration / 4000 * randombytes_uniform(1000);
+}
+
+uint64_t clock_backoff(unsigned failures, uint64_t longest) {
+    uint64_t pause = 200 * MILLISECOND;
+    for (unsigned i = 1; i < failures && pause < longest; i++)
+        pause += pause / 2;
+    return clock_jitter(pause < longest ? pause : longest);
+}
+
+/* Returns what follows the time of day, or NULL. */
+static const char *parse_time_of_day(const char *text, struct tm *fields) {
+    if (*text != 'T' && *text != 't' && *text != ' ')
+        return text;
+    text = strptime(text + 1, "%H:%M", fields);
+    if (text && *text == ':')
+        text = strptime(text + 1, "%S", fields);
+    if (text && *text == '.')
+        text += 1 + strspn(text + 1, "0123456789");
+    return text;
+}
+
+bool date_parse(const char *text, int64_t *ret) {
+    struct tm fields = {.tm_isdst = -1}, zone = {0};
+    text = strptime(text, "%Y-%m-%d", &fields);
+    text = text ? parse_time_of_day(text, &fields) : NULL;
+    bool zoned = text && *text;
+    if (zoned)
+        text = strptime(text, "%z", &zone);
+    if (!text || *text || fields.tm_year < 70)
+        return false;
+    int day = fields.tm_mday;
+    *ret = zoned ? timegm(&fields) - zone.tm_gmtoff : mktime(&fields);
+    /* Both carry 30 February over into March. */
+    return fields.tm_mday == day;
+}
+
+char *date_format(int64_t date, char ret[DATE_TEXT_SIZE]) {
+    struct tm fields = {0};
+    gmtime_r(&(time_t){date}, &fields);
+    strftime(ret, DATE_TEXT_SIZE, "%Y-%m-%dT%H:%M:%SZ", &fields);
+    return ret;
+}

@@ -1,0 +1,29 @@
+/* Durations in microseconds, and dates in seconds since 1970. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define MILLISECOND UINT64_C(1000)
+#define SECOND (1000 * MILLISECOND)
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+
+#define DATE_TEXT_SIZE 32
+
+/* Since boot, time spent suspended included. */
+uint64_t clock_now(void);
+
+/* Between three quarters and all of `duration`, at random. */
+uint64_t clock_jitter(uint64_t duration);
+
+/* The jittered pause after `failures` failures in a row: 200 ms, then half as much again each time.
+ */
+uint64_t clock_backoff(unsigned failures, uint64_t longest);
+
+/* "2027-01-02", or with a time: "2027-01-02 12:00", "2027-01-02T12:00:05.5Z", "…+02:00".
+ * Without a zone it is local time. */
+bool date_parse(const char *text, int64_t *ret);
+
+/* "2027-01-02T12:00:05Z"; returns `ret`. */
+char *date_format(int64_t date, char ret[DATE_TEXT_SIZE]);

@@ -1,0 +1,17 @@
+base_dependencies = [snip52, jansson, libsodium, dependency('libutf8proc')]
+
+base = declare_dependency(
+  link_with: static_library('base',
+    'clock.c', 'fault.c', 'json.c', 'log.c', 'memory.c', 'paths.c', 'ranges.c', 'sorted.c', 'text.c',
+    include_directories: source_root,
+    dependencies: base_dependencies,
+  ),
+  include_directories: source_root,
+  dependencies: base_dependencies,
+)
+
+# Apart, because snip52ctl has no event loop.
+timer = declare_dependency(
+  link_with: static_library('timer', 'timer.c', dependencies: [base, libsystemd]),
+  dependencies: libsystemd,
+)

@@ -1,0 +1,86 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <string.h>
+#include <utf8proc.h>
+
+#include "base/memory.h"
+
+#define REPLACEMENT 0xFFFD
+#define ELLIPSIS "\u2026"
+#define BYTE_ORDER_MARK "\uFEFF"
+
+static bool changes_direction(int32_t character) {
+    return character == 0x061C || character == 0x200E || character == 0x200F ||
+           (character >= 0x202A && character <= 0x202E) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
+static int32_t printable_form(int32_t character) {
+    utf8proc_category_t category = utf8proc_category(character);
+    if ((character >= '\t' && character <= '\r') || category == UTF8PROC_CATEGORY_ZL ||
+        category == UTF8PROC_CATEGORY_ZP)
+        return ' ';
+    /* D-Bus refuses a whole message for a noncharacter. */
+    bool noncharacter =
+        (character & 0xFFFE) == 0xFFFE || (character >= 0xFDD0 && character <= 0xFDEF);
+    if (category == UTF8PROC_CATEGORY_CC || changes_direction(character) || noncharacter)
+        return REPLACEMENT;
+    return character;
+}
+
+char *text_printable(const char *bytes, size_t size, size_t limit) {
+    size_t room = size < limit / 3 ? 3 * size : limit;
+    uint8_t *text = allocate(room + 8);
+    size_t length = 0, cut = 0;
+    for (size_t at = 0; at < size && length <= limit;) {
+        if (length + strlen(ELLIPSIS) <= limit)
+            cut = length;
+        int32_t character;
+        ssize_t used =
+            utf8proc_iterate((const uint8_t *)bytes + at, (ssize_t)(size - at), &character);
+        at += used > 0 ? (size_t)used : 1;
+        length +=
+            utf8proc_encode_char(used > 0 ? printable_form(character) : REPLACEMENT, text + length);
+    }
+    if (length > limit)
+        memcpy(text + cut, ELLIPSIS, sizeof(ELLIPSIS));
+    return (char *)text;
+}
+
+char *text_vformat(size_t limit, const char *pattern, va_list arguments) {
+    AUTO_FREE char *text = NULL;
+    int length = vasprintf(&text, pattern, arguments);
+    return text_printable(must(length < 0 ? NULL : text), (size_t)length, limit);
+}
+
+char *text_trim(char *text) {
+    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        text += strlen(BYTE_ORDER_MARK);
+    while (isspace((unsigned char)*text))
+        text++;
+    size_t length = strlen(text);
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        text[--length] = '\0';
+    return text;
+}
+
+bool text_to_number(const char *digits, size_t length, uint64_t *ret) {
+    uint64_t number = 0;
+    for (size_t i = 0; i < length; i++)
+        if (!isdigit((unsigned char)digits[i]) || __builtin_mul_overflow(number, 10, &number) ||
+            __builtin_add_overflow(number, digits[i] - '0', &number))
+            return false;
+    *ret = number;
+    return length > 0;
+}
+
+bool text_to_bytes(const char *hex, size_t length, uint8_t *ret, size_t size) {
+    return length == 2 * size && sodium_hex2bin(ret, size, hex, length, NULL, NULL, NULL) == 0;
+}
+
+bool text_equal(const char *a, const char *b) {
+    return a && b && strcmp(a, b) == 0;
+}

@@ -1,0 +1,28 @@
+/* Text from people, nodes and contracts. */
+#pragma once
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A copy that is safe on one line of a terminal, log or alert: line breaks and tabs become spaces,
+ * and bad UTF-8, other control characters and direction overrides become U+FFFD. Past `limit` bytes
+ * it ends in an ellipsis. */
+char *text_printable(const char *bytes, size_t size, size_t limit);
+
+/* printf, then text_printable(). */
+char *text_vformat(size_t limit, const char *pattern, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
+
+/* Drops a byte-order mark and surrounding white space in place, and returns the new start. */
+char *text_trim(char *text);
+
+/* Digits only, with no sign or space. */
+bool text_to_number(const char *digits, size_t length, uint64_t *ret);
+
+/* Exactly `size` bytes of hex, in either case. */
+bool text_to_bytes(const char *hex, size_t length, uint8_t *ret, size_t size);
+
+/* False if either is NULL. */
+bool text_equal(const char *a, const char *b);

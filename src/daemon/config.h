@@ -1,0 +1,17 @@
+/* The configuration file. */
+#pragma once
+
+#include "api/alerts.h"
+#include "base/fault.h"
+#include "chain/network.h"
+
+struct config {
+    struct network network;
+    enum alerts_show show;
+};
+
+/* Reads `path`, or with NULL the default file, which need not exist. NULL on failure. */
+struct config *config_load(const char *path, struct fault *fault);
+void config_free(struct config *config);
+
+bool config_same_network(const struct config *a, const struct config *b);
