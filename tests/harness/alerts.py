@@ -1,0 +1,87 @@
+"""Two notification servers: a scriptable one, and the real dunst."""
+
+import json
+import re
+from collections import namedtuple
+
+from jeepney import MessageType, new_error, new_method_return
+from jeepney.bus_messages import message_bus
+
+from .bus import Peer, member_of, plain
+from .waiting import wait_count, wait_until
+
+NAME = "org.freedesktop.Notifications"
+
+Alert = namedtuple("Alert", "app replaces icon summary body actions hints timeout")
+
+
+class NotificationServer(Peer):
+    """While `hang` is set it records calls and never answers them."""
+
+    def __init__(self, bus, markup=True, hang=False):
+        self.markup, self.hang = markup, hang
+        self.alerts, self.calls = [], []
+        super().__init__(bus, message_bus.RequestName(NAME))
+
+    def handle(self, message):
+        if message.header.message_type != MessageType.method_call:
+            return
+        self.calls.append(member_of(message))
+        if member_of(message) == "Notify":
+            self.alerts.append(Alert(*map(plain, message.body)))
+        if not self.hang:
+            self.connection.send(self._reply(message))
+
+    def _reply(self, message):
+        match member_of(message):
+            case "Notify":
+                number = self.alerts[-1].replaces or len(self.alerts)
+                return new_method_return(message, "u", (number,))
+            case "GetCapabilities":
+                capabilities = ["body", "body-markup"] if self.markup else ["body"]
+                return new_method_return(message, "as", (capabilities,))
+            case "GetServerInformation":
+                return new_method_return(message, "ssss", ("test", "snip52d", "1", "1.2"))
+            case "CloseNotification":
+                return new_method_return(message)
+        return new_error(message, "org.freedesktop.DBus.Error.UnknownMethod")
+
+    def wait(self, count):
+        return wait_count(lambda: self.alerts, count, "alerts")
+
+
+_DUNSTRC = """[global]
+markup = full
+font = DejaVu Sans 11
+width = 460
+history_length = 0
+stack_duplicates = false
+ignore_dbusclose = true
+[keep]
+timeout = 0
+"""
+
+
+class Dunst:
+    """dunst on an X server of its own, whose name is `display`."""
+
+    def __init__(self, home, bus):
+        self._home = home
+        screen = ("-screen", "0", "800x600x24", "-nolisten", "tcp", "-noreset")
+        server = home.spawn("Xvfb", "-displayfd", "1", *screen)
+        number = wait_until(lambda: re.search(r"^(\d+)\n", server.log, re.M), "an X display")
+        self.display = f":{number[1]}"
+        configuration = home.write("dunstrc", _DUNSTRC)
+        self.process = home.spawn("dunst", "-config", configuration, env={"DISPLAY": self.display})
+        bus.wait_owner(NAME)
+
+    def displayed(self):
+        """How many alerts are on the screen."""
+        return int(self._home.run("dunstctl", "count", "displayed").stdout)
+
+    def dismiss(self):
+        """Clears the screen. Returns every alert so far, oldest first, as dunst's own fields."""
+        self._home.run("dunstctl", "close-all")
+        (rows,) = json.loads(self._home.run("dunstctl", "history").stdout)["data"]
+        alerts = [{name: field["data"] for name, field in row.items()} for row in rows]
+        return sorted(alerts, key=lambda alert: alert["id"])
