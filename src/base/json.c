@@ -1,5 +1,10 @@
 #include "base/json.h"
 
+#include <inttypes.h>
+#include <sodium.h>
+#include <string.h>
+
+#include "base/memory.h"
 #include "base/text.h"
 
 const char *json_text_at(const json_t *object, const char *key) {
@@ -28,4 +33,24 @@ bool json_array_has_text(const json_t *array, const char *text) {
         if (text_equal(json_string_value(json_array_get(array, i)), text))
             return true;
     return false;
+}
+
+void json_put_bytes(json_t *object, const char *key, const uint8_t *bytes, size_t size) {
+    AUTO(wipe_indirect) char *hex = allocate(2 * size + 1);
+    json_put_text(object, key, sodium_bin2hex(hex, 2 * size + 1, bytes, size));
+}
+
+bool json_bytes_at(const json_t *object, const char *key, uint8_t *ret, size_t size) {
+    const char *hex = json_text_at(object, key);
+    return hex && text_to_bytes(hex, strlen(hex), ret, size);
+}
+
+void json_put_digits(json_t *object, const char *key, uint64_t number) {
+    json_object_set_new(object, key, json_sprintf("%" PRIu64, number));
+}
+
+uint64_t json_digits_at(const json_t *object, const char *key) {
+    const char *digits = json_text_at(object, key);
+    uint64_t number;
+    return digits && text_to_number(digits, strlen(digits), &number) ? number : 0;
 }

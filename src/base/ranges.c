@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 
@@ -48,4 +49,20 @@ void ranges_add(struct ranges *set, struct range added) {
 void ranges_clear(struct ranges *set) {
     free(set->runs);
     *set = (struct ranges){0};
+}
+
+const struct range *ranges_run_at(const struct ranges *set, uint64_t number) {
+    for (size_t i = set->count; i-- > 0;)
+        if (set->runs[i].first <= number)
+            return number <= set->runs[i].last ? &set->runs[i] : NULL;
+    return NULL;
+}
+
+void ranges_add_within(struct ranges *set, const struct ranges *source, struct range bounds) {
+    for (size_t i = 0; i < source->count; i++) {
+        struct range part = {MAX(source->runs[i].first, bounds.first),
+                             MIN(source->runs[i].last, bounds.last)};
+        if (part.first <= part.last)
+            ranges_add(set, part);
+    }
 }

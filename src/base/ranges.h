@@ -16,3 +16,9 @@ struct ranges {
 void ranges_add(struct ranges *set, struct range added);
 void ranges_remove(struct ranges *set, struct range removed);
 void ranges_clear(struct ranges *set);
+
+/* The run that holds `number`, or NULL. */
+const struct range *ranges_run_at(const struct ranges *set, uint64_t number);
+
+/* Adds to `set` the part of `source` that lies within `bounds`. */
+void ranges_add_within(struct ranges *set, const struct ranges *source, struct range bounds);

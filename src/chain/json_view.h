@@ -1,0 +1,57 @@
+/* Finds values in a node's JSON without building a tree.
+ *
+ * Nearly every transaction is a stranger's, and a full parse of its frame would cost ten times all
+ * the rest of the work on it. A view only finds where values begin and end; escapes are jansson's
+ * to decode. It also confines damage: a value that cannot be read does not spoil its neighbours. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A value that begins at `at` in a text that stops at `end`. Zeroed, it stands for an absent one,
+ * which every function accepts. */
+struct view {
+    const char *at, *end;
+};
+
+struct view view_of(const char *text, size_t size);
+bool view_is_object(struct view value);
+bool view_is_array(struct view value);
+
+struct view view_member(struct view object, const char *name);
+
+/* Finds several members in one pass. `names` ends with NULL. False if `object` is not a whole one.
+ */
+bool view_pick(struct view object, const char *const names[], struct view ret[]);
+
+struct view_items {
+    struct view rest;
+    bool broken; /* the array was cut short or garbled */
+};
+
+/* An absent or null array has no items. */
+struct view_items view_items(struct view array);
+bool view_next(struct view_items *items, struct view *ret);
+
+/* view_next() and view_pick() in one pass. An item that is not an object has no members. */
+bool view_next_pick(struct view_items *items, const char *const names[], struct view ret[]);
+
+/* The bytes of a string, with no terminator. They are NULL if the value is not a string. */
+struct view_text {
+    const char *bytes;
+    size_t size;
+    json_t *unescaped;
+};
+
+struct view_text view_text(struct view value);
+void view_text_clear(struct view_text *text);
+
+bool view_equals(struct view value, const char *expected);
+
+/* A string as a C string; false if it does not fit. */
+bool view_copy(struct view value, char *ret, size_t size);
+
+/* A whole number, bare or in a string. */
+bool view_number(struct view value, uint64_t *ret);
+bool view_is_true(struct view value);
