@@ -12,6 +12,6 @@ base = declare_dependency(
 
 # Apart, because snip52ctl has no event loop.
 timer = declare_dependency(
-  link_with: static_library('timer', 'timer.c', dependencies: [base, libsystemd]),
+  link_with: static_library('timer', 'session_bus.c', 'timer.c', dependencies: [base, libsystemd]),
   dependencies: libsystemd,
 )

@@ -1,0 +1,114 @@
+#include "watch/phrase.h"
+
+#include <snip52/encoding.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#define DIGITS "0123456789"
+#define PART_LIMIT 1024
+#define QUOTE_LIMIT 160
+#define LABEL_LIMIT 32
+#define VALUE_LIMIT 42
+#define FIELDS_SHOWN 4
+
+void phrase_add(char **text, const char *separator, const char *pattern, ...) {
+    va_list arguments;
+    va_start(arguments, pattern);
+    AUTO_FREE char *part = text_vformat(PART_LIMIT, pattern, arguments);
+    va_end(arguments);
+    AUTO_FREE char *before = *text;
+    *text = before ? format("%s%s%s", before, separator, part) : copy_string(part);
+}
+
+static bool made_of(const char *text, const char *characters) {
+    return text && *text && text[strspn(text, characters)] == '\0';
+}
+
+char *phrase_amount(const char *digits, unsigned decimals) {
+    if (!made_of(digits, DIGITS))
+        return NULL;
+    size_t length = strlen(digits);
+    size_t width = length > decimals ? length : (size_t)decimals + 1;
+    AUTO_FREE char *padded = memset(allocate(width + 1), '0', width);
+    memcpy(padded + width - length, digits, length + 1);
+    int whole = (int)(width - decimals), fraction = (int)decimals;
+    while (fraction > 0 && padded[whole + fraction - 1] == '0')
+        fraction--;
+    return format("%.*s%s%.*s", whole, padded, fraction > 0 ? "." : "", fraction, padded + whole);
+}
+
+static bool decode_address(const char *text, struct snip52_bech32 *ret) {
+    struct snip52_error error;
+    return text && snip52_bech32_decode(text, ret, &error) == SNIP52_OK &&
+           text_equal(ret->prefix, "secret");
+}
+
+char *phrase_address(const char *text) {
+    struct snip52_bech32 address;
+    if (!decode_address(text, &address))
+        return NULL;
+    return format("%.11s…%s", text, text + strlen(text) - 4);
+}
+
+bool phrase_is_nobody(const char *text) {
+    struct snip52_bech32 address;
+    return made_of(text, "0") ||
+           (decode_address(text, &address) && sodium_is_zero(address.data, address.size));
+}
+
+char *phrase_quote(const json_t *string) {
+    AUTO_FREE char *text =
+        text_printable(json_string_value(string), json_string_length(string), QUOTE_LIMIT);
+    return format("“%s”", text);
+}
+
+/* A record spells numbers, bytes and addresses as strings too, so text is whatever is none of
+ * them. Short words such as "face" are more likely text than hex. */
+static bool is_text(const json_t *value) {
+    const char *text = json_string_value(value);
+    struct snip52_bech32 address;
+    return json_string_length(value) > 0 && !made_of(text + (*text == '-'), DIGITS) &&
+           !(strlen(text) >= 8 && made_of(text, DIGITS "abcdef")) &&
+           !decode_address(text, &address);
+}
+
+static char *plain_value(const json_t *value) {
+    char *address = phrase_address(json_string_value(value));
+    if (address)
+        return address;
+    if (json_string_length(value) > 0)
+        return text_printable(json_string_value(value), json_string_length(value), VALUE_LIMIT);
+    AUTO(wipe_indirect) char *json = must(json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY));
+    return text_printable(json, strlen(json), VALUE_LIMIT);
+}
+
+static void add_field(char **text, const char *label, const json_t *value) {
+    AUTO_FREE char *name = text_printable(label, strlen(label), LABEL_LIMIT);
+    AUTO_FREE char *words = is_text(value) ? phrase_quote(value) : plain_value(value);
+    if (!*text && is_text(value))
+        phrase_add(text, ", ", "%s", words);
+    else
+        phrase_add(text, ", ", "%s %s", name, words);
+}
+
+char *phrase_fields(const json_t *data) {
+    char *text = NULL;
+    size_t shown = 0;
+    for (int pass = 0; pass < 2; pass++) {
+        const char *label;
+        json_t *value;
+        json_object_foreach((json_t *)data, label, value) {
+            if (shown < FIELDS_SHOWN && is_text(value) == (pass == 0)) {
+                add_field(&text, label, value);
+                shown++;
+            }
+        }
+    }
+    if (json_object_size(data) > shown)
+        phrase_add(&text, ", ", "…");
+    return text;
+}

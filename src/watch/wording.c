@@ -1,0 +1,249 @@
+#include "watch/wording.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "watch/phrase.h"
+
+#define NAME_LIMIT 48
+#define MOST_ACTIONS 255
+#define LAST_DATE UINT64_C(253402300799) /* the end of the year 9999 */
+/* What is left of an unlimited allowance once a contract has cut it to 64 bits. */
+#define UNLIMITED_AS_CUT "18446744073709551615"
+
+/* A record while it is put into words. */
+struct draft {
+    const json_t *record, *data, *transfer;
+    char *channel;
+    char *symbol; /* NULL unless the contract is a token */
+    unsigned decimals;
+    char *headline, *detail;
+    const char *joint; /* between the two in a sentence */
+};
+
+#define HEADLINE(draft, ...) phrase_add(&(draft)->headline, " ", __VA_ARGS__)
+#define DETAIL(draft, ...) phrase_add(&(draft)->detail, ", ", __VA_ARGS__)
+
+static char *name_from(const char *text) {
+    return text ? text_printable(text, strlen(text), NAME_LIMIT) : NULL;
+}
+
+static uint64_t digits_at(const json_t *object, const char *key) {
+    const char *digits = json_text_at(object, key);
+    uint64_t number;
+    return digits && text_to_number(digits, strlen(digits), &number) ? number : 0;
+}
+
+static bool on_channel(const struct draft *draft, const char *channel) {
+    return text_equal(draft->channel, channel);
+}
+
+static bool on_transfer_channel(const struct draft *draft) {
+    return draft->symbol && (on_channel(draft, "recvd") || on_channel(draft, "multirecvd") ||
+                             on_channel(draft, "spent") || on_channel(draft, "multispent"));
+}
+
+static bool is_outgoing(const struct draft *draft) {
+    if (draft->transfer)
+        return text_equal(json_text_at(draft->transfer, "direction"), "out");
+    return on_channel(draft, "spent") || on_channel(draft, "multispent");
+}
+
+static bool is_lower_bound(const struct draft *draft) {
+    if (json_array_has_text(json_object_get(draft->record, "at_least"), "amount"))
+        return true;
+    if (draft->transfer)
+        return !json_flag_at(draft->transfer, "exact") &&
+               !json_flag_at(draft->transfer, "reconciled");
+    return text_equal(json_text_at(draft->data, "amount"), UNLIMITED_AS_CUT);
+}
+
+/* "Received 1.25 sSCRT", or "Received sSCRT" if the payload gave no amount. */
+static void say_amount(struct draft *draft, const char *verb) {
+    const char *digits = json_text_at(draft->transfer ? draft->transfer : draft->data, "amount");
+    AUTO_FREE char *amount = phrase_amount(digits, draft->decimals);
+    HEADLINE(draft, "%s", verb);
+    if (amount)
+        HEADLINE(draft, "%s%s", is_lower_bound(draft) ? "at least " : "", amount);
+    else
+        DETAIL(draft, "in an amount that could not be read");
+    HEADLINE(draft, "%s", draft->symbol);
+}
+
+/* An address or, in a packet, the end of one. */
+static const char *other_party(const struct draft *draft) {
+    bool outgoing = is_outgoing(draft);
+    const char *address = json_text_at(draft->data, outgoing ? "recipient" : "sender");
+    return address ? address : json_text_at(draft->data, outgoing ? "recipientId" : "ownerId");
+}
+
+static void say_other_party(struct draft *draft) {
+    AUTO_FREE char *address = phrase_address(other_party(draft));
+    uint64_t actions = digits_at(draft->data, "actions");
+    if (phrase_is_nobody(other_party(draft))) {
+        if (!is_outgoing(draft))
+            DETAIL(draft, "from a mint");
+    } else if (actions > 1) {
+        DETAIL(draft, "in a batch of %" PRIu64 "%s", actions,
+               actions == MOST_ACTIONS ? " or more" : "");
+        if (address)
+            DETAIL(draft, "the first to %s", address);
+    } else if (address) {
+        DETAIL(draft, "%s %s", is_outgoing(draft) ? "to" : "from", address);
+    } else if (text_equal(json_text_at(draft->record, "mode"), "bloom")) {
+        DETAIL(draft, "in a batch");
+    }
+}
+
+static void say_memo(struct draft *draft) {
+    const json_t *memo = json_object_get(draft->data, "memo");
+    /* In a packet a memo is a padded field of bytes, which a record spells in hex. */
+    if (json_string_length(memo) > 0 && !text_equal(json_text_at(draft->record, "mode"), "bloom")) {
+        AUTO_FREE char *quote = phrase_quote(memo);
+        DETAIL(draft, "with the memo %s", quote);
+    } else if (digits_at(draft->data, "memo_len") > 0 || json_flag_at(draft->data, "has_memo")) {
+        DETAIL(draft, "with a memo");
+    }
+}
+
+static const char *transfer_verb(const struct draft *draft) {
+    const char *action = json_text_at(draft->data, "action");
+    if (text_equal(action, "deposit"))
+        return "Wrapped";
+    if (text_equal(action, "redeem"))
+        return "Unwrapped";
+    if (!is_outgoing(draft))
+        return "Received";
+    return text_equal(action, "burn") || phrase_is_nobody(other_party(draft)) ? "Burned" : "Sent";
+}
+
+static void say_transfer(struct draft *draft) {
+    say_amount(draft, transfer_verb(draft));
+    say_other_party(draft);
+    say_memo(draft);
+    if (json_flag_at(draft->transfer, "reconciled"))
+        DETAIL(draft, "already counted by a reconcile");
+}
+
+static void say_reconciled(struct draft *draft) {
+    const char *action = json_text_at(draft->data, "action");
+    say_amount(draft, transfer_verb(draft));
+    if (text_equal(action, "mint"))
+        DETAIL(draft, "from a mint");
+    else if (text_equal(action, "remainder"))
+        DETAIL(draft, "beyond what the notifications of its block showed");
+    else if (text_equal(action, "transfer"))
+        say_other_party(draft);
+    say_memo(draft);
+    DETAIL(draft, "as the token's history shows");
+}
+
+static void say_allowance(struct draft *draft) {
+    AUTO_FREE char *allower = phrase_address(json_text_at(draft->data, "allower"));
+    uint64_t expiration = digits_at(draft->data, "expiration");
+    char date[DATE_TEXT_SIZE];
+    say_amount(draft, "Allowed to spend");
+    if (allower)
+        DETAIL(draft, "by %s", allower);
+    if (expiration > 0 && expiration <= LAST_DATE)
+        DETAIL(draft, "until %.10s", date_format((int64_t)expiration, date));
+}
+
+static void say_fields(struct draft *draft, const char *noun) {
+    HEADLINE(draft, "%s on %s", noun, draft->channel);
+    draft->detail = phrase_fields(draft->data);
+    draft->joint = ": ";
+}
+
+static void say_possible(struct draft *draft) {
+    if (!json_object_get(draft->record, "chance")) {
+        HEADLINE(draft, "Unreadable notification on %s", draft->channel);
+        DETAIL(draft, "with a payload that does not authenticate");
+    } else if (on_transfer_channel(draft)) {
+        HEADLINE(draft, "Possibly %s %s", is_outgoing(draft) ? "sent" : "received", draft->symbol);
+        DETAIL(draft, "in a batch that gave no details; snip52ctl reconcile can tell");
+    } else {
+        say_fields(draft, "Possible notification");
+    }
+}
+
+static void say_missed_counters(struct draft *draft, const json_t *counters) {
+    uint64_t from = digits_at(counters, "from"), to = digits_at(counters, "to");
+    if (from == to)
+        HEADLINE(draft, "Missed a notification on %s", draft->channel);
+    else
+        HEADLINE(draft, "Missed %" PRIu64 " notifications on %s", to - from + 1, draft->channel);
+    DETAIL(draft, "that the contract counted and no block showed");
+}
+
+static void say_missed_blocks(struct draft *draft) {
+    uint64_t from = json_number_at(draft->record, "from"), to = json_number_at(draft->record, "to");
+    if (from == to)
+        HEADLINE(draft, "Missed block %" PRIu64, from);
+    else
+        HEADLINE(draft, "Missed blocks %" PRIu64 " to %" PRIu64, from, to);
+    DETAIL(draft, "that no endpoint could supply");
+}
+
+static void say_record(struct draft *draft) {
+    const char *kind = json_text_at(draft->record, "kind");
+    const json_t *counters = json_object_get(draft->record, "counters");
+    if (counters)
+        say_missed_counters(draft, counters);
+    else if (text_equal(kind, "gap"))
+        say_missed_blocks(draft);
+    else if (text_equal(kind, "possible"))
+        say_possible(draft);
+    else if (draft->symbol && text_equal(kind, "reconciled"))
+        say_reconciled(draft);
+    else if (draft->symbol && (draft->transfer || on_transfer_channel(draft)))
+        say_transfer(draft);
+    else if (draft->symbol && on_channel(draft, "allowance"))
+        say_allowance(draft);
+    else
+        say_fields(draft, "Notification");
+}
+
+/* Only the headline and the detail are left to free. */
+static struct draft compose(const json_t *record, const struct token *token) {
+    const json_t *transfer = json_object_get(record, "transfer");
+    const char *channel = json_text_at(record, "channel");
+    struct draft draft = {
+        .record = record,
+        .data = json_object_get(record, "data"),
+        .transfer = transfer,
+        .channel = name_from(channel ? channel : ""),
+        /* A transfer still names its token after the watch was removed. */
+        .symbol = name_from(token ? token->symbol : json_text_at(transfer, "symbol")),
+        .decimals = token ? token->decimals : (unsigned)json_number_at(transfer, "decimals"),
+        .joint = " ",
+    };
+    say_record(&draft);
+    replace_string(&draft.channel, NULL);
+    replace_string(&draft.symbol, NULL);
+    return draft;
+}
+
+struct wording wording_of(const json_t *record, const struct token *token) {
+    struct draft draft = compose(record, token);
+    return (struct wording){draft.headline, draft.detail ? draft.detail : copy_string("")};
+}
+
+void wording_clear(struct wording *wording) {
+    free(wording->headline);
+    free(wording->detail);
+    *wording = (struct wording){0};
+}
+
+char *wording_summary(const json_t *record, const struct token *token) {
+    struct draft draft = compose(record, token);
+    if (draft.detail)
+        phrase_add(&draft.headline, draft.joint, "%s", draft.detail);
+    free(draft.detail);
+    return draft.headline;
+}
