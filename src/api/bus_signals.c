@@ -1,0 +1,143 @@
+#include "api/bus_signals.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/bus_names.h"
+#include "api/bus_values.h"
+#include "api/tail.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/timer.h"
+
+/* Changes of watches are not stored, so they have to wait in the write queue. */
+#define MOST_QUEUED_CHANGES 1024
+
+struct bus_signals {
+    sd_bus *bus;
+    struct observer observer;
+    struct tail tail;
+    struct timer *next_turn;
+    sd_event_source *drain_check; /* on only while the bus is behind */
+    enum state told_state;
+    uint64_t told_seq;
+    bool store_changed, changes_dropped;
+};
+
+static uint64_t queued(const struct bus_signals *signals) {
+    uint64_t count = 0;
+    sd_bus_get_n_queued_write(signals->bus, &count);
+    return count;
+}
+
+static bool emit_record(void *context, json_t *record) {
+    struct bus_signals *signals = context;
+    const json_t *watch = json_object_get(record, "watch");
+    AUTO(sd_bus_message_unrefp) sd_bus_message *signal = NULL;
+    int result =
+        sd_bus_message_new_signal(signals->bus, &signal, BUS_PATH, BUS_INTERFACE, "Notification");
+    if (result >= 0)
+        result = bus_append_text(signal, json_string_value(watch), json_string_length(watch));
+    if (result >= 0)
+        result = bus_append_object(signal, record);
+    if (result >= 0)
+        result = sd_bus_send(NULL, signal, NULL);
+    if (result < 0)
+        log_warning("cannot send a signal on the session bus: %s", strerror(-result));
+    return result >= 0 && queued(signals) == 0;
+}
+
+static void emit_watch_changed(struct bus_signals *signals, const char *name, const char *change) {
+    sd_bus_emit_signal(signals->bus, BUS_PATH, BUS_INTERFACE, "WatchChanged", "ss", name, change);
+}
+
+static void emit_properties(struct bus_signals *signals) {
+    enum state state = service_state(signals->tail.service);
+    uint64_t seq = service_last_seq(signals->tail.service);
+    char *names[4] = {0}, **next = names;
+    if (state != signals->told_state)
+        *next++ = "State";
+    if (seq != signals->told_seq)
+        *next++ = "LastSeq";
+    if (signals->store_changed)
+        *next++ = "ChainId";
+    if (next != names)
+        sd_bus_emit_properties_changed_strv(signals->bus, BUS_PATH, BUS_INTERFACE, names);
+    signals->told_state = state;
+    signals->told_seq = seq;
+}
+
+static void emit_due(void *context) {
+    struct bus_signals *signals = context;
+    if (sd_bus_is_open(signals->bus) <= 0)
+        return;
+    if (queued(signals) > 0) {
+        sd_event_source_set_enabled(signals->drain_check, SD_EVENT_ON);
+        return;
+    }
+    if (tail_read(&signals->tail, emit_record, signals) == READER_PAUSED)
+        timer_start(signals->next_turn, 0);
+    emit_properties(signals);
+    if (signals->changes_dropped || signals->store_changed)
+        emit_watch_changed(signals, "", "changed");
+    signals->changes_dropped = signals->store_changed = false;
+}
+
+/* sd-bus does not say when its queue is empty, so look after each turn of the loop. */
+static int check_drained(sd_event_source *source, void *context) {
+    struct bus_signals *signals = context;
+    if (queued(signals) == 0 || sd_bus_is_open(signals->bus) <= 0) {
+        sd_event_source_set_enabled(source, SD_EVENT_OFF);
+        timer_start(signals->next_turn, 0);
+    }
+    return 0;
+}
+
+static void on_news(void *context) {
+    struct bus_signals *signals = context;
+    if (tail_store_changed(&signals->tail)) {
+        signals->tail.seq = service_last_seq(signals->tail.service);
+        signals->store_changed = true;
+    }
+    if (!timer_running(signals->next_turn))
+        timer_start(signals->next_turn, 0);
+}
+
+static void on_watch_changed(void *context, const char *name, const char *change) {
+    struct bus_signals *signals = context;
+    if (queued(signals) < MOST_QUEUED_CHANGES) {
+        emit_watch_changed(signals, name, change);
+    } else {
+        signals->changes_dropped = true;
+        on_news(signals);
+    }
+}
+
+struct bus_signals *bus_signals_new(sd_event *loop, sd_bus *bus, struct service *service) {
+    struct bus_signals *signals = NEW(struct bus_signals);
+    *signals = (struct bus_signals){
+        .bus = bus,
+        .observer = {.records_stored = on_news,
+                     .state_changed = on_news,
+                     .watch_changed = on_watch_changed,
+                     .context = signals},
+        .tail = {.service = service, .seq = service_last_seq(service)},
+        .next_turn = timer_new(loop, emit_due, signals),
+        .told_state = service_state(service),
+        .told_seq = service_last_seq(service),
+    };
+    tail_store_changed(&signals->tail);
+    sd_event_add_post(loop, &signals->drain_check, check_drained, signals);
+    sd_event_source_set_enabled(must(signals->drain_check), SD_EVENT_OFF);
+    service_observe(service, &signals->observer);
+    return signals;
+}
+
+void bus_signals_free(struct bus_signals *signals) {
+    if (!signals)
+        return;
+    sd_event_source_disable_unref(signals->drain_check);
+    timer_free(signals->next_turn);
+    tail_clear(&signals->tail);
+    free(signals);
+}

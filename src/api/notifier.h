@@ -1,0 +1,36 @@
+/* The client of the desktop's notification server. One call is in flight at a time, so a server
+ * that hangs costs one message. */
+#pragma once
+
+#include <systemd/sd-bus.h>
+
+#include "base/fault.h"
+
+/* Plain, printable text; the body may have several lines. */
+struct alert {
+    char *title, *body;
+    bool warning;
+};
+
+struct notifier_events {
+    /* notifier_ready() is worth asking again. */
+    void (*wake)(void *context);
+    /* The outcome of notifier_show(). */
+    void (*done)(void *context, bool shown);
+    void *context;
+};
+
+struct notifier;
+
+struct notifier *notifier_new(sd_event *loop, sd_bus *bus, struct notifier_events events);
+void notifier_free(struct notifier *notifier);
+
+/* Whether an alert can be sent now. If not, it looks for a server, starting one that the bus can
+ * activate, and an event follows once there is one. Cheap to ask often. */
+bool notifier_ready(struct notifier *notifier);
+
+/* Only when ready. Takes over the alert's text. */
+void notifier_show(struct notifier *notifier, struct alert alert);
+
+/* Fails if no server runs or can be started, or if it hangs. Waits for the bus, briefly. */
+bool notifier_check(struct notifier *notifier, struct fault *fault);
