@@ -5,6 +5,7 @@ import signal
 
 from .clients import Follower, SocketClient
 from .home import CTL, DAEMON, assert_no_sanitizer_report
+from .truth import assert_delivered
 from .waiting import PATIENCE, wait_count, wait_until
 
 
@@ -134,6 +135,9 @@ class Daemon:
 
     def wait_live(self):
         self.wait_subscribed()
+        self.wait_caught_up()
+
+    def wait_caught_up(self):
         self.run("wait", "--timeout", f"{PATIENCE}s", timeout=2 * PATIENCE)
 
     def status(self):
@@ -145,6 +149,14 @@ class Daemon:
     def wait_records(self, count, timeout=PATIENCE):
         """Waits for at least that many records, and returns them all."""
         return wait_count(self.history, count, "records", timeout)
+
+    def settled(self, *accounts):
+        """The history once caught up. Fails unless it is just what the accounts are owed."""
+        self.wait_caught_up()
+        records, chain = self.history(), self.nodes[0].chain
+        assert_delivered(records, [notice for each in accounts for notice in chain.owed(each)])
+        assert [record["seq"] for record in records] == list(range(1, len(records) + 1))
+        return records
 
     def wait_log(self, text):
         wait_until(lambda: text in self.log, f"{text!r} in the log")

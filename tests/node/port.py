@@ -45,6 +45,14 @@ def text_reply(text, status):
     return Reply(text.encode() + b"\n", status, "text/plain")
 
 
+def reserve_port(host):
+    """A socket that keeps a port from other tests, and that a server can listen beside."""
+    reservation = socket.socket()
+    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reservation.bind((host, 0))
+    return reservation
+
+
 class Connection(asyncio.Protocol):
     """Stands between a socket and aiohttp, so that it can be cut or silenced."""
 
@@ -88,10 +96,7 @@ class Port:
         self.endpoint = endpoint
         self.requests, self.accepted, self.connections = [], [], {}
         self._listener = None
-        # Holding the number while stopped keeps it from any other test.
-        self._reservation = socket.socket()
-        self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
-        self._reservation.bind((endpoint.host, 0))
+        self._reservation = reserve_port(endpoint.host)
         self.number = self._reservation.getsockname()[1]
 
     @property
@@ -111,7 +116,6 @@ class Port:
             self.endpoint.host,
             self.number,
             ssl=self.endpoint.tls,
-            reuse_port=True,
         )
 
     @on_loop
