@@ -5,6 +5,10 @@
 
 #include <snip52/result.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 enum snip52_mode { SNIP52_MODE_COUNTER, SNIP52_MODE_TXHASH, SNIP52_MODE_BLOOM };
 
 struct snip52_channel;
@@ -23,3 +27,7 @@ const char *snip52_mode_name(enum snip52_mode mode);
 /* The row without whatever belongs to one account, and with its mode spelled out. Parsing it gives
  * the same channel, and json_equal() tells whether two channels are the same. Borrowed. */
 json_t *snip52_channel_definition(const struct snip52_channel *channel);
+
+#ifdef __cplusplus
+}
+#endif

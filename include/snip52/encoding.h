@@ -6,6 +6,10 @@
 
 #include <snip52/result.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define SNIP52_BECH32_MAX 91  /* text, with its terminator */
 #define SNIP52_ADDRESS_MAX 66 /* the same for an address, which holds 20 or 32 bytes */
 
@@ -29,3 +33,7 @@ enum snip52_result snip52_address_normalize(const char *text, char ret[SNIP52_AD
  * Both put a terminator after their output, and return NULL on bad input or without memory. */
 char *snip52_base64_encode(const uint8_t *bytes, size_t size);
 uint8_t *snip52_base64_decode(const char *text, size_t length, size_t *ret_size);
+
+#ifdef __cplusplus
+}
+#endif

@@ -9,6 +9,10 @@
 
 #include <snip52/result.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define SNIP52_SEED_SIZE 32
 #define SNIP52_ID_SIZE 32
 #define SNIP52_TXHASH_SIZE 32
@@ -48,3 +52,7 @@ struct snip52_attribute_key {
 
 /* Allows trailing spaces. False for any other key, those without the prefix included. */
 bool snip52_attribute_key_parse(const char *text, size_t length, struct snip52_attribute_key *ret);
+
+#ifdef __cplusplus
+}
+#endif

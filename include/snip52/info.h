@@ -4,6 +4,10 @@
 #include <snip52/channel.h>
 #include <snip52/id.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* {"address", "viewing_key"} or {"permit"}, wherever a function takes a `credential`. */
 
 json_t *snip52_list_channels_request(void);
@@ -37,3 +41,7 @@ enum snip52_result snip52_channel_info_parse(const json_t *answer, struct snip52
 
 /* Wipes the seeds. To keep a row's channel, take it and leave NULL in its place. */
 void snip52_info_clear(struct snip52_info *info);
+
+#ifdef __cplusplus
+}
+#endif

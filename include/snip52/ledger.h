@@ -9,6 +9,10 @@
 
 #include <snip52/result.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define SNIP52_LEDGER_END UINT64_MAX
 
 struct snip52_ledger;
@@ -22,7 +26,8 @@ uint64_t snip52_ledger_head(const struct snip52_ledger *ledger);
 bool snip52_ledger_has(const struct snip52_ledger *ledger, uint64_t number);
 
 /* Adds `first` to `last`, both included. Add numbers that will never come too, so that they do not
- * pin the head. A range that reaches down to the head takes no memory, however long it is. */
+ * pin the head. A range that reaches down to the head takes no memory, however long it is.
+ * Fails, and changes nothing, past SNIP52_LEDGER_BATCHES_MAX or if the range is not valid. */
 enum snip52_result snip52_ledger_add(struct snip52_ledger *ledger, uint64_t first, uint64_t last);
 
 /* The lowest number from `start` on that is missing, or present; else SNIP52_LEDGER_END. */
@@ -36,3 +41,7 @@ uint64_t snip52_ledger_count_missing(const struct snip52_ledger *ledger, uint64_
 uint8_t *snip52_ledger_save(const struct snip52_ledger *ledger, size_t *ret_size);
 enum snip52_result snip52_ledger_load(const uint8_t *bytes, size_t size,
                                       struct snip52_ledger **ret);
+
+#ifdef __cplusplus
+}
+#endif

@@ -4,6 +4,10 @@
 #include <snip52/channel.h>
 #include <snip52/id.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* What an attribute says to one account. */
 struct snip52_notice {
     bool certain;  /* an authentic payload or our packet, not just a filter hit */
@@ -13,8 +17,8 @@ struct snip52_notice {
     /* An object under the contract's labels: integers as decimal strings, addresses in bech32,
      * other bytes in hex. NULL if there is no plaintext or it does not fit the schema. */
     json_t *data;
-    json_t
-        *at_least; /* array of the fields that are at their maximum ("a", "a.b", "a[0]"), or NULL */
+    /* An array of the bloom fields that are at their maximum ("a", "a.b", "a[0]"), or NULL. */
+    json_t *at_least;
 };
 
 void snip52_notice_clear(struct snip52_notice *notice);
@@ -42,3 +46,7 @@ enum snip52_result snip52_direct_open(const struct snip52_channel *channel,
 enum snip52_result snip52_bloom_open(const struct snip52_channel *channel,
                                      const uint8_t id[SNIP52_ID_SIZE], const uint8_t *value,
                                      size_t size, struct snip52_notice *ret);
+
+#ifdef __cplusplus
+}
+#endif

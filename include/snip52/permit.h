@@ -6,6 +6,10 @@
 #include <snip52/encoding.h>
 #include <snip52/id.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* The document to sign for a permit's `params`. NULL if they are incomplete. */
 json_t *snip52_permit_document(const json_t *params);
 
@@ -35,3 +39,7 @@ enum snip52_result snip52_seed_update_message(const struct snip52_seed_update *u
                                               const json_t *signature, json_t **ret,
                                               char ret_account[SNIP52_ADDRESS_MAX],
                                               struct snip52_error *error);
+
+#ifdef __cplusplus
+}
+#endif

@@ -6,6 +6,10 @@
 
 #include <snip52/result.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define SNIP52_IO_KEY_SIZE 32
 #define SNIP52_QUERY_BLOCK 256
 
@@ -27,9 +31,13 @@ enum snip52_result snip52_query_seal(const struct snip52_query *query, const cha
                                      const json_t *request, char **ret);
 
 /* Reads the LCD's JSON reply, whatever its HTTP status.
- *   SNIP52_OK         `ret` is the contract's answer
+ *   SNIP52_OK         `ret` is the contract's answer, or JSON null if that is empty
  *   SNIP52_REFUSED    an encrypted, and so authentic, error of the contract
  *   SNIP52_AUTH_FAIL  the ciphertext is not from the enclave
  *   SNIP52_MALFORMED  anything else; `error` has the node's own message if it sent one */
 enum snip52_result snip52_query_open(const struct snip52_query *query, const json_t *reply,
                                      json_t **ret, struct snip52_error *error);
+
+#ifdef __cplusplus
+}
+#endif

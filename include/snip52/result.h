@@ -3,6 +3,10 @@
 
 #include <stdbool.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 enum snip52_result {
     SNIP52_OK,
     SNIP52_NO_MATCH,    /* meant for someone else */
@@ -23,6 +27,10 @@ struct snip52_error {
 
 const char *snip52_result_text(enum snip52_result result);
 
-/* Call once before anything else. Runs known-answer tests, because some OpenSSL builds get AES-SIV
- * wrong or lack RIPEMD-160. */
+/* Call once before anything else. Runs a known-answer test, because some OpenSSL builds get AES-SIV
+ * wrong. */
 enum snip52_result snip52_init(struct snip52_error *error);
+
+#ifdef __cplusplus
+}
+#endif

@@ -10,6 +10,7 @@
 #include <snip52/id.h>
 #include <snip52/info.h>
 #include <snip52/ledger.h>
+#include <snip52/limits.h>
 #include <snip52/notice.h>
 #include <snip52/permit.h>
 #include <snip52/query.h>

@@ -1,0 +1,87 @@
+/* Payloads for one recipient, under ChaCha20-Poly1305 (RFC 8439) with the seed as the key. */
+#include <inttypes.h>
+#include <nettle/memxor.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "channel_private.h"
+#include "crypto.h"
+
+#define NONCE_SIZE crypto_aead_chacha20poly1305_ietf_NPUBBYTES
+#define TAG_SIZE crypto_aead_chacha20poly1305_ietf_ABYTES
+
+struct sealed {
+    const uint8_t *seed, *bytes;
+    size_t size;
+    uint64_t height;
+    uint8_t nonce[S52_SHA256_SIZE]; /* only the first NONCE_SIZE bytes count */
+};
+
+/* The hash of the channel's name, XORed with the counter or the start of the transaction's hash. */
+static bool make_nonce(const struct snip52_channel *channel, const struct snip52_origin *origin,
+                       uint8_t ret[S52_SHA256_SIZE]) {
+    uint8_t counter[8];
+    s52_sha256(channel->name, strlen(channel->name), ret);
+    switch (channel->mode) {
+    case SNIP52_MODE_COUNTER:
+        s52_put_big_endian(counter, origin->counter);
+        memxor(ret + NONCE_SIZE - sizeof(counter), counter, sizeof(counter));
+        return true;
+    case SNIP52_MODE_TXHASH:
+        memxor(ret, origin->txhash, NONCE_SIZE);
+        return true;
+    case SNIP52_MODE_BLOOM:
+        break;
+    }
+    return false;
+}
+
+/* The associated data is "<height>:<binding>". */
+static bool decrypt(const struct sealed *sealed, const char *binding, uint8_t *ret) {
+    char aad[sizeof("18446744073709551615:") + SNIP52_BECH32_MAX];
+    size_t length = (size_t)snprintf(aad, sizeof(aad), "%" PRIu64 ":%s", sealed->height, binding);
+    return length < sizeof(aad) &&
+           crypto_aead_chacha20poly1305_ietf_decrypt(ret, NULL, NULL, sealed->bytes, sealed->size,
+                                                     (const uint8_t *)aad, length, sealed->nonce,
+                                                     sealed->seed) == 0;
+}
+
+static bool decrypt_under_any_binding(const struct sealed *sealed, enum snip52_mode mode,
+                                      const struct snip52_origin *origin, uint8_t *ret) {
+    char txhash[2 * SNIP52_TXHASH_SIZE + 1] = "";
+    s52_txhash_text(origin->txhash, txhash);
+    if (decrypt(sealed, txhash, ret))
+        return true;
+    for (size_t i = 0; mode == SNIP52_MODE_COUNTER && i < origin->caller_count; i++)
+        if (decrypt(sealed, origin->callers[i], ret))
+            return true;
+    return false;
+}
+
+enum snip52_result snip52_direct_open(const struct snip52_channel *channel,
+                                      const uint8_t seed[SNIP52_SEED_SIZE],
+                                      const struct snip52_origin *origin, const uint8_t *value,
+                                      size_t size, struct snip52_notice *ret) {
+    *ret = (struct snip52_notice){0};
+    struct sealed sealed = {.seed = seed, .bytes = value, .size = size, .height = origin->height};
+    if (!make_nonce(channel, origin, sealed.nonce))
+        return SNIP52_UNSUPPORTED;
+    if (size < TAG_SIZE)
+        return SNIP52_TOO_SHORT;
+    uint8_t *plain = malloc(size - TAG_SIZE + 1);
+    if (!plain)
+        return SNIP52_SYSTEM;
+    if (!decrypt_under_any_binding(&sealed, channel->mode, origin, plain)) {
+        free(plain);
+        return SNIP52_AUTH_FAIL;
+    }
+
+    *ret = (struct snip52_notice){.certain = true, .raw = plain, .raw_size = size - TAG_SIZE};
+    if (channel->cddl &&
+        s52_cddl_match(channel->cddl, ret->raw, ret->raw_size, &ret->data) == SNIP52_SYSTEM) {
+        snip52_notice_clear(ret);
+        return SNIP52_SYSTEM;
+    }
+    return SNIP52_OK;
+}
