@@ -1,0 +1,135 @@
+#include <snip52/permit.h>
+
+#include "base/memory.h"
+#include "ctl/input.h"
+#include "ctl/watches.h"
+
+static void show_added(const json_t *watch) {
+    const char *symbol = json_text_at(watch, "symbol");
+    AUTO_FREE char *channels = joined(json_object_get(watch, "channels"));
+    if (json_flag_at(watch, "replaced"))
+        say("Replaced the credential of %s, which keeps its position.", text_at(watch, "name"));
+    else
+        say("Added %s: %s on %s, channels %s.", text_at(watch, "name"), text_at(watch, "account"),
+            symbol ? symbol : text_at(watch, "contract"), channels);
+    const json_t *skipped = json_object_get(watch, "skipped");
+    for (size_t i = 0; i < json_array_size(skipped); i++)
+        say_to(stdout, NOTABLE, "Skipped channel %s: %s",
+               text_at(json_array_get(skipped, i), "channel"),
+               text_at(json_array_get(skipped, i), "reason"));
+    watches_announce_look_back(json_number_at(watch, "blocks"));
+}
+
+static bool add_with_key(struct ctl *ctl) {
+    const char *contract = json_text_at(ctl->params, "contract");
+    const char *account = json_text_at(ctl->params, "address");
+    if (!contract || !account)
+        return misuse(ctl, "add needs --contract and --address, or --permit");
+    if (json_object_get(ctl->options, "signature"))
+        return misuse(ctl, "--signature goes with --permit");
+    /* Whatever can be found wrong is, before the user fetches a key. */
+    char address[SNIP52_ADDRESS_MAX];
+    if (!input_address(contract, "--contract", address, &ctl->fault) ||
+        !input_address(account, "--address", address, &ctl->fault) ||
+        !client_connect(&ctl->client, &ctl->fault))
+        return false;
+    json_t *key = input_viewing_key(json_text_at(ctl->options, "viewing-key-file"), &ctl->fault);
+    return key && json_object_set_new(ctl->params, "viewing_key", key) == 0 &&
+           command_forward(ctl, show_added);
+}
+
+static json_t *read_permit(const char *path, const char *signature_path, struct fault *fault) {
+    json_auto_t *input = input_object(path, DOCUMENT_LIMIT, fault);
+    json_auto_t *signature =
+        input && signature_path ? input_object(signature_path, DOCUMENT_LIMIT, fault) : NULL;
+    if (!input || (signature_path && !signature))
+        return NULL;
+    json_auto_t *permit = NULL;
+    struct snip52_error error;
+    char account[SNIP52_ADDRESS_MAX];
+    if (snip52_permit_assemble(input, signature, &permit, &error) == SNIP52_OK &&
+        snip52_permit_verify(permit, account, &error) == SNIP52_OK)
+        return json_incref(permit);
+    fail(fault, FAULT_INVALID, "%s: %s", input_name(path), error.text);
+    return NULL;
+}
+
+/* A name that was given goes to the first token, and the others get it with "-2", "-3"... */
+static bool add_token(struct ctl *ctl, json_t *token, size_t earlier) {
+    const char *name = json_string_value(json_array_get(ctl->operands, 0));
+    if (name && earlier > 0)
+        json_object_set_new(ctl->params, "name", json_sprintf("%s-%zu", name, earlier + 1));
+    json_object_set(ctl->params, "contract", token);
+    return command_forward(ctl, show_added);
+}
+
+static bool add_each_token(struct ctl *ctl, const json_t *tokens) {
+    size_t added = 0, failed = 0;
+    for (size_t i = 0; i < json_array_size(tokens); i++) {
+        json_t *token = json_array_get(tokens, i);
+        if (add_token(ctl, token, added + failed)) {
+            added++;
+            continue;
+        }
+        if (!ctl->client.connected)
+            return false;
+        bool skipped = ctl->fault.kind == FAULT_UNSUPPORTED;
+        complain("%s%s: %s", skipped ? "skipped " : "", json_string_value(token),
+                 ctl->fault.message);
+        failed += !skipped;
+    }
+    if (failed > 0)
+        return fail(&ctl->fault, FAULT_INVALID, "%zu of the permit's tokens could not be added",
+                    failed);
+    return added > 0 ||
+           fail(&ctl->fault, FAULT_UNSUPPORTED, "none of the permit's tokens can be watched");
+}
+
+static bool add_with_permit(struct ctl *ctl, const char *path) {
+    if (json_object_get(ctl->params, "address") ||
+        json_object_get(ctl->options, "viewing-key-file"))
+        return misuse(ctl,
+                      "a permit names its own account: leave out --address and --viewing-key-file");
+    json_t *permit = read_permit(path, json_text_at(ctl->options, "signature"), &ctl->fault);
+    if (!permit)
+        return false;
+    json_object_set_new(ctl->params, "permit", permit);
+    if (json_object_get(ctl->params, "contract"))
+        return command_forward(ctl, show_added);
+    const json_t *tokens = json_object_get(json_object_get(permit, "params"), "allowed_tokens");
+    if (json_array_has_text(tokens, "ANY_TOKEN"))
+        return misuse(ctl, "this permit is for ANY_TOKEN; say which one with --contract");
+    return add_each_token(ctl, tokens);
+}
+
+static bool run_add(struct ctl *ctl) {
+    const char *permit = json_text_at(ctl->options, "permit");
+    return permit ? add_with_permit(ctl, permit) : add_with_key(ctl);
+}
+
+const struct command add_command = {
+    .name = "add",
+    .usage = "[NAME] (--contract ADDR --address ADDR | --permit FILE)",
+    .summary = "Watch an account on a contract",
+    .details = "Without a file it asks for the viewing key, or reads it from standard input.\n"
+               "NAME defaults to the token's symbol. Adding a watch again replaces its credential.",
+    .examples = "snip52ctl add savings --contract secret1... --address secret1...\n"
+                "snip52ctl add --permit permit.json --since 2027-01-02",
+    .most_operands = 1,
+    .operand_param = "name",
+    .options =
+        {
+            {"contract", "ADDR", OPTION_TEXT,
+             "The contract; with a permit, each of its own by default", .param = "contract"},
+            {"address", "ADDR", OPTION_TEXT, "The account that the viewing key belongs to",
+             .param = "address"},
+            {"viewing-key-file", "FILE", OPTION_PATH, .help = "Read the viewing key from FILE"},
+            {"permit", "FILE", OPTION_PATH, .help = "Use a SNIP-24 permit, or its signed document"},
+            {"signature", "FILE", OPTION_PATH, .help = "The signature of that document"},
+            {"channel", "CHANNEL", OPTION_LIST, "Watch only this channel; may be repeated",
+             .param = "channels"},
+            {"since", "HEIGHT|DATE", OPTION_START, "Look back to there, instead of starting now",
+             .param = "since"},
+        },
+    .run = run_add,
+};

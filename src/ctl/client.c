@@ -1,0 +1,127 @@
+#include "ctl/client.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/paths.h"
+#include "base/text.h"
+#include "ctl/output.h"
+
+#define ANSWER_LIMIT ((size_t)1024 * 1024 * 1024)
+#define RECORD_START "{\"jsonrpc\":\"2.0\",\"method\":\"record\",\"params\":"
+
+/* Credentials go down this socket, so whoever listens on it has to be this user. */
+static bool connect_to(int fd, const char *path, struct fault *fault) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    if (!*path || strlen(path) >= sizeof(address.sun_path))
+        return fail(fault, FAULT_INVALID, "a socket's path has 1 to %zu bytes, unlike \"%s\"",
+                    sizeof(address.sun_path) - 1, path);
+    memcpy(address.sun_path, path, strlen(path));
+    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
+        return fail(fault, FAULT_UNAVAILABLE,
+                    "cannot reach snip52d at %s: %s; start it with 'systemctl --user start "
+                    "snip52d', or run 'snip52d'",
+                    path, strerror(errno));
+    struct ucred peer;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) < 0 ||
+        peer.uid != geteuid())
+        return fail(fault, FAULT_REJECTED,
+                    "%s belongs to another user; run snip52ctl as the user who runs snip52d", path);
+    return true;
+}
+
+bool client_connect(struct client *client, struct fault *fault) {
+    if (client->connected)
+        return true;
+    AUTO_FREE char *path = client->path ? copy_string(client->path) : path_socket(fault);
+    if (!path)
+        return false;
+    client->lines.fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    client->lines.limit = ANSWER_LIMIT;
+    client->connected = true;
+    if (!connect_to(client->lines.fd, path, fault))
+        client_close(client);
+    return client->connected;
+}
+
+void client_close(struct client *client) {
+    if (client->connected)
+        close(client->lines.fd);
+    client->connected = false;
+    lines_clear(&client->lines);
+}
+
+static bool lose(struct client *client, const char *how, struct fault *fault) {
+    client_close(client);
+    return fail(fault, FAULT_UNAVAILABLE, "snip52d %s; see 'journalctl --user -u snip52d'", how);
+}
+
+static bool send_all(int fd, const char *bytes, size_t size) {
+    for (ssize_t sent; size > 0; bytes += sent, size -= (size_t)sent)
+        if ((sent = send(fd, bytes, size, MSG_NOSIGNAL)) < 0)
+            return false;
+    return true;
+}
+
+bool client_send(struct client *client, uint64_t id, const char *method, json_t *params,
+                 struct fault *fault) {
+    if (!client_connect(client, fault))
+        return false;
+    json_auto_t *request = json_pack("{s:s,s:I,s:s,s:O*}", "jsonrpc", "2.0", "id", (json_int_t)id,
+                                     "method", method, "params", params);
+    AUTO(wipe_indirect) char *line = must(json_dumps(request, JSON_COMPACT));
+    size_t length = strlen(line);
+    line[length] = '\n';
+    return send_all(client->lines.fd, line, length + 1) ||
+           lose(client, "closed the connection", fault);
+}
+
+static void read_error(const json_t *error, struct fault *fault) {
+    enum fault_kind kind = FAULT_STORE;
+    const char *name = json_text_at(json_object_get(error, "data"), "kind");
+    while (kind > FAULT_INVALID && !text_equal(fault_kind_name(kind), name))
+        kind--;
+    fail(fault, kind, "%s", text_at(error, "message"));
+}
+
+static bool read_answer(const struct line *line, struct message *ret, struct fault *fault) {
+    json_auto_t *answer = json_loadb(line->text, line->length, JSON_ALLOW_NUL, NULL);
+    json_t *error = json_object_get(answer, "error");
+    ret->id = json_number_at(answer, "id");
+    ret->result = json_incref(json_object_get(answer, "result"));
+    if (error)
+        read_error(error, fault);
+    return ret->result || error ||
+           fail(fault, FAULT_INVALID, "what listens on the socket does not answer like snip52d");
+}
+
+bool client_receive(struct client *client, struct message *ret, struct fault *fault) {
+    *ret = (struct message){0};
+    if (!lines_ready(&client->lines) && !output_flush(fault))
+        return false;
+    struct line line;
+    enum line_status status = lines_next(&client->lines, &line);
+    if (status == LINE_FAILED && errno == ETIMEDOUT)
+        return lose(client, "does not answer", fault);
+    if (status != LINE_READ || !line.complete)
+        return lose(client, "closed the connection", fault);
+    size_t start = strlen(RECORD_START);
+    if (line.length <= start || memcmp(line.text, RECORD_START, start) != 0)
+        return read_answer(&line, ret, fault);
+    ret->record = line.text + start;
+    ret->record_size = line.length - start - strlen("}");
+    return true;
+}
+
+json_t *client_call(struct client *client, const char *method, json_t *params,
+                    struct fault *fault) {
+    struct message answer;
+    bool answered =
+        client_send(client, 1, method, params, fault) && client_receive(client, &answer, fault);
+    return answered ? answer.result : NULL;
+}

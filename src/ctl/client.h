@@ -1,0 +1,36 @@
+/* The daemon's socket, as docs/socket.md describes it. Zeroed, a client is ready: it connects when
+ * needed. A daemon that is absent, silent or gone is FAULT_UNAVAILABLE and leaves it unconnected.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/fault.h"
+#include "ctl/lines.h"
+
+struct client {
+    const char *path; /* NULL for the usual one */
+    bool connected;
+    struct lines lines; /* its deadline is the caller's to set */
+};
+
+/* A record's text, good until the next call, or else an answer. */
+struct message {
+    const char *record;
+    size_t record_size;
+    uint64_t id;
+    json_t *result; /* the caller's; NULL for an error, which is then in `fault` */
+};
+
+bool client_connect(struct client *client, struct fault *fault);
+void client_close(struct client *client);
+
+/* `params` may be NULL. */
+bool client_send(struct client *client, uint64_t id, const char *method, json_t *params,
+                 struct fault *fault);
+
+/* False if no message came. Flushes standard output before it waits for one. */
+bool client_receive(struct client *client, struct message *ret, struct fault *fault);
+
+/* Sends a request and returns its result, or NULL. */
+json_t *client_call(struct client *client, const char *method, json_t *params, struct fault *fault);

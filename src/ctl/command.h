@@ -1,0 +1,74 @@
+/* A command describes its own arguments, and both parsing and --help follow from that. */
+#pragma once
+
+#include "base/json.h"
+#include "ctl/client.h"
+
+#define ANY_NUMBER SIZE_MAX
+
+enum option_kind {
+    OPTION_FLAG,
+    OPTION_TEXT,
+    OPTION_LIST, /* text that may be repeated, as an array */
+    OPTION_PATH,
+    OPTION_NUMBER,
+    OPTION_DURATION, /* in microseconds */
+    OPTION_START,    /* a height or a date */
+    OPTION_END,      /* the same, where a bare date covers its day */
+};
+
+struct command_option {
+    const char *name, *placeholder;
+    enum option_kind kind;
+    const char *help;
+    const char *param; /* the socket's name for it, if it goes straight into the request */
+    bool required;
+};
+
+/* One run of the program. */
+struct ctl {
+    const struct command *command;
+    json_t *params;   /* for the request */
+    json_t *options;  /* the other options, by name */
+    json_t *operands; /* array */
+    bool json;
+    struct client client;
+    struct fault fault; /* left empty by a command that reported its own failures */
+    bool misused;       /* the fault is one of usage */
+};
+
+#define COMMAND_OPTIONS_MAX 8
+
+struct command {
+    const char *name, *usage, *summary;
+    const char *details, *examples;
+    size_t fewest_operands, most_operands;
+    const char *operand_param; /* the socket's name for a single operand */
+    struct command_option options[COMMAND_OPTIONS_MAX];
+    bool (*run)(struct ctl *ctl);
+};
+
+extern const struct command add_command, import_command, list_command, remove_command, mute_command,
+    unmute_command, follow_command, ack_command, history_command, status_command, wait_command,
+    rescan_command, dismiss_command, reconcile_command, trust_command, permit_command,
+    seed_update_command, backup_command, decode_command, test_alert_command;
+
+/* Both end in an entry that is NULL, or has no name. */
+extern const struct command *const commands[];
+extern const struct command_option common_options[];
+
+/* Leaves `command` NULL if there is none, which only --help and --version allow. */
+bool arguments_parse(struct ctl *ctl, int count, char **words);
+
+/* Like fail(), for wrong usage. */
+#define misuse(ctl, ...) ((ctl)->misused = true, fail(&(ctl)->fault, FAULT_INVALID, __VA_ARGS__))
+
+/* Each is NULL if `text` is no such thing. A date gets its zone, which the daemon may not share. */
+json_t *argument_number(const char *text);
+json_t *argument_point(const char *text, enum option_kind kind);
+
+/* With NULL, that of the whole program. */
+void help_print(const struct command *command);
+
+/* Calls the method that has the command's name, and prints its result as JSON or through `show`. */
+bool command_forward(struct ctl *ctl, void (*show)(const json_t *result));

@@ -1,0 +1,68 @@
+#include <string.h>
+
+#include "base/memory.h"
+#include "ctl/command.h"
+#include "ctl/output.h"
+#include "ctl/table.h"
+
+static void print_section(const char *title) {
+    putchar('\n');
+    say_to(stdout, BOLD, "%s:", title);
+}
+
+static void print_examples(const char *lines) {
+    print_section("Examples");
+    while (*lines) {
+        int length = (int)strcspn(lines, "\n");
+        say("  %.*s", length, lines);
+        lines += length + (lines[length] == '\n');
+    }
+}
+
+static void add_options(struct table *table, const struct command_option *option) {
+    for (; option->name; option++) {
+        table_add(table, PLAIN, "  --%s %s", option->name,
+                  option->placeholder ? option->placeholder : "");
+        table_add(table, PLAIN, "%s", option->help);
+    }
+}
+
+static void print_options(const struct command *command) {
+    struct table table = {.columns = 2};
+    print_section("Options");
+    if (command)
+        add_options(&table, command->options);
+    add_options(&table, common_options);
+    table_flush(&table);
+}
+
+static void print_overview(void) {
+    say("Usage: snip52ctl [OPTION...] COMMAND [ARGUMENT...]");
+    puts("\nControl snip52d, which listens for your private Secret Network notifications.");
+    print_section("Commands");
+    struct table table = {.columns = 2};
+    for (size_t i = 0; commands[i]; i++) {
+        table_add(&table, PLAIN, "  %s", commands[i]->name);
+        table_add(&table, PLAIN, "%s", commands[i]->summary);
+    }
+    table_flush(&table);
+    print_options(NULL);
+    print_examples("snip52ctl add savings --contract secret1... --address secret1...\n"
+                   "snip52ctl status\n"
+                   "snip52ctl follow --json");
+    puts("\n'snip52ctl COMMAND --help' describes a command, and snip52ctl(1) all of them.\n"
+         "Exit status: 0 done, 1 failed, 2 wrong usage.");
+}
+
+void help_print(const struct command *command) {
+    if (!command) {
+        print_overview();
+        return;
+    }
+    say("Usage: snip52ctl %s%s%s", command->name, *command->usage ? " " : "", command->usage);
+    printf("\n%s.\n", command->summary);
+    if (command->details)
+        puts(command->details);
+    print_options(command);
+    print_examples(command->examples);
+}

@@ -1,0 +1,65 @@
+#include <snip52/result.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "ctl/command.h"
+#include "ctl/output.h"
+
+#define EXIT_USAGE 2
+
+const struct command *const commands[] = {
+    &add_command,     &import_command,      &list_command,
+    &remove_command,  &mute_command,        &unmute_command,
+    &follow_command,  &ack_command,         &history_command,
+    &status_command,  &wait_command,        &rescan_command,
+    &dismiss_command, &reconcile_command,   &trust_command,
+    &permit_command,  &seed_update_command, &backup_command,
+    &decode_command,  &test_alert_command,  NULL,
+};
+
+bool command_forward(struct ctl *ctl, void (*show)(const json_t *result)) {
+    json_auto_t *result = client_call(&ctl->client, ctl->command->name, ctl->params, &ctl->fault);
+    if (result)
+        (ctl->json ? print_json : show)(result);
+    return result;
+}
+
+static bool run(struct ctl *ctl) {
+    if (json_flag_at(ctl->options, "help")) {
+        help_print(ctl->command);
+        return true;
+    }
+    if (json_flag_at(ctl->options, "version")) {
+        say("snip52ctl " SNIP52D_VERSION);
+        return true;
+    }
+    struct snip52_error error;
+    if (snip52_init(&error) != SNIP52_OK)
+        return fail(&ctl->fault, FAULT_UNSUPPORTED, "%s", error.text);
+    ctl->json = json_flag_at(ctl->options, "json");
+    ctl->client.path = json_text_at(ctl->options, "socket");
+    return ctl->command->run(ctl);
+}
+
+static int report(const struct ctl *ctl) {
+    if (ctl->fault.message[0])
+        complain("%s", ctl->fault.message);
+    if (ctl->misused && ctl->command)
+        say_to(stderr, PLAIN, "Try 'snip52ctl %s --help'.", ctl->command->name);
+    else if (ctl->misused)
+        say_to(stderr, PLAIN, "Try 'snip52ctl --help'.");
+    return ctl->misused ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+int main(int count, char **words) {
+    protect_secrets();
+    struct ctl ctl = {.params = json_object(), .options = json_object(), .operands = json_array()};
+    bool done = arguments_parse(&ctl, count, words) && run(&ctl);
+    done = output_flush(&ctl.fault) && done;
+    int status = done ? EXIT_SUCCESS : report(&ctl);
+    client_close(&ctl.client);
+    json_decref(ctl.params);
+    json_decref(ctl.options);
+    json_decref(ctl.operands);
+    return status;
+}

@@ -1,0 +1,50 @@
+/* What the program prints. Formatted text is made printable here, so it may hold anything. */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "base/fault.h"
+
+#define TEXT_LIMIT 4096
+#define PRINTF(pattern) __attribute__((format(printf, pattern, (pattern) + 1)))
+
+/* They show only on a terminal, and never with NO_COLOR. */
+enum style { PLAIN, BOLD, GOOD, NOTABLE, BAD };
+
+/* `text` has to be printable already. */
+void print_styled(FILE *stream, enum style style, const char *text);
+
+/* One line each; complain() names the program, on standard error. */
+void say_to(FILE *stream, enum style style, const char *pattern, ...) PRINTF(3);
+#define say(...) say_to(stdout, PLAIN, __VA_ARGS__)
+#define complain(...) say_to(stderr, PLAIN, "snip52ctl: " __VA_ARGS__)
+
+/* On one line. */
+void print_json(const json_t *value);
+void print_json_text(const char *text, size_t size);
+
+/* JSON that is the command's product, and so is printed without --json too. */
+void print_document(const json_t *value);
+
+/* False if anything was lost since the program started. */
+bool output_flush(struct fault *fault);
+
+/* "" for a missing member. */
+const char *text_at(const json_t *object, const char *key);
+
+/* All of a member that may hold NUL, or "". */
+char *printable_at(const json_t *object, const char *key);
+
+/* "s", unless `count` is 1. */
+const char *plural(uint64_t count);
+
+/* The strings of an array, with commas between them. */
+char *joined(const json_t *texts);
+
+/* Base units as tokens: "1250000" with 6 decimals is "1.25". */
+char *in_tokens(const char *digits, uint64_t decimals);
+
+/* An object's `time` in the user's zone: "2027-01-02 13:00:05". */
+char *local_time_of(const json_t *object);

@@ -1,0 +1,202 @@
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "ctl/command.h"
+#include "ctl/csv.h"
+#include "ctl/table.h"
+
+#define RECORD_START "{\"seq\":"
+#define LONGEST_PAUSE SECOND
+
+/* Records on their way out, over however many connections it takes. */
+struct stream {
+    struct ctl *ctl;
+    bool live, csv;
+    uint64_t count;
+    uint64_t position; /* the last seq printed, once `positioned` */
+    bool positioned;
+    unsigned failures; /* in a row */
+    struct table table;
+};
+
+static enum style style_of(const json_t *record) {
+    const char *kind = text_at(record, "kind");
+    if (text_equal(kind, "gap") || text_equal(kind, "possible"))
+        return NOTABLE;
+    return text_equal(text_at(json_object_get(record, "transfer"), "direction"), "in") ? GOOD
+                                                                                       : PLAIN;
+}
+
+static void tabulate(struct stream *stream, const json_t *record) {
+    struct table *table = &stream->table;
+    if (!table->columns)
+        table_start(table, ">SEQ TIME WATCH SUMMARY");
+    AUTO_FREE char *time = local_time_of(record);
+    table_add(table, PLAIN, "%" PRIu64, json_number_at(record, "seq"));
+    table_add(table, PLAIN, "%s", time);
+    table_add(table, PLAIN, "%s", text_at(record, "watch"));
+    table_add(table, style_of(record), "%s", text_at(record, "summary"));
+    (stream->live ? table_flush : table_flush_if_long)(table);
+}
+
+static void print_record(struct stream *stream, const char *text, size_t size) {
+    if (stream->csv && stream->count == 0)
+        csv_print_titles();
+    stream->count++;
+    stream->position = strtoull(text + strlen(RECORD_START), NULL, 10);
+    stream->positioned = true;
+    if (stream->ctl->json) {
+        print_json_text(text, size);
+        return;
+    }
+    json_auto_t *record = json_loadb(text, size, JSON_ALLOW_NUL, NULL);
+    if (stream->csv)
+        csv_print_record(record);
+    else
+        tabulate(stream, record);
+}
+
+static bool request(struct stream *stream) {
+    struct ctl *ctl = stream->ctl;
+    if (stream->positioned)
+        json_put_number(ctl->params, "after", stream->position);
+    return client_send(&ctl->client, 1, ctl->command->name, ctl->params, &ctl->fault);
+}
+
+/* Prints records up to the next answer, and returns its result. */
+static json_t *print_until_answer(struct stream *stream) {
+    struct message message;
+    while (client_receive(&stream->ctl->client, &message, &stream->ctl->fault) && message.record)
+        print_record(stream, message.record, message.record_size);
+    return message.result;
+}
+
+/* Returns when the stream breaks, with the reason in the fault. */
+static void follow_once(struct stream *stream) {
+    json_auto_t *start = request(stream) ? print_until_answer(stream) : NULL;
+    if (!start)
+        return;
+    if (stream->failures > 0)
+        complain("connected");
+    stream->failures = 0;
+    /* From here on "now" is a fixed point, or a restart would skip what came in between. */
+    if (!stream->positioned)
+        stream->position = json_number_at(start, "after");
+    stream->positioned = true;
+    json_decref(print_until_answer(stream));
+}
+
+static bool run_follow(struct ctl *ctl) {
+    struct stream stream = {.ctl = ctl, .live = true};
+    if (!client_connect(&ctl->client, &ctl->fault))
+        return false;
+    for (follow_once(&stream); ctl->fault.kind == FAULT_UNAVAILABLE; follow_once(&stream)) {
+        if (stream.failures++ == 0)
+            complain("trying again, because %s", ctl->fault.message);
+        client_close(&ctl->client);
+        usleep((useconds_t)clock_backoff(stream.failures, LONGEST_PAUSE));
+    }
+    return false;
+}
+
+const struct command follow_command = {
+    .name = "follow",
+    .usage = "[--after SEQ] [--consumer NAME]",
+    .summary = "Print records as they arrive",
+    .details = "Stored records come first, if asked for. It carries on when the daemon restarts.",
+    .examples =
+        "snip52ctl follow\nsnip52ctl follow --after 0\nsnip52ctl follow --json --consumer shop",
+    .options =
+        {
+            {"after", "SEQ", OPTION_NUMBER, "Start after this record, not from now",
+             .param = "after"},
+            {"consumer", "NAME", OPTION_TEXT, "Print whatever NAME has not acknowledged",
+             .param = "consumer"},
+        },
+    .run = run_follow,
+};
+
+/* The daemon drops a reader that stalls, as one behind a pager does, so this asks for the rest. */
+static bool print_history(struct stream *stream) {
+    struct ctl *ctl = stream->ctl;
+    uint64_t limit = json_number_at(ctl->params, "limit"), before;
+    do {
+        before = stream->count;
+        if (limit > 0)
+            json_put_number(ctl->params, "limit", limit - stream->count);
+        json_auto_t *end = request(stream) ? print_until_answer(stream) : NULL;
+        if (end || (limit > 0 && stream->count == limit))
+            return true;
+    } while (!ctl->client.connected && stream->count > before);
+    return false;
+}
+
+static bool run_history(struct ctl *ctl) {
+    struct stream stream = {.ctl = ctl, .csv = json_flag_at(ctl->options, "csv")};
+    json_t *name = json_array_get(ctl->operands, 0);
+    if (stream.csv && ctl->json)
+        return misuse(ctl, "give --csv or --json, not both");
+    if (name && json_object_get(ctl->params, "watch"))
+        return misuse(ctl, "give NAME or --watch, not both");
+    json_object_set(ctl->params, "watch", name);
+    bool done = print_history(&stream);
+    table_flush(&stream.table);
+    if (done && stream.count == 0 && stream.csv)
+        csv_print_titles();
+    else if (done && stream.count == 0 && !ctl->json)
+        say("No records.");
+    return done;
+}
+
+const struct command history_command = {
+    .name = "history",
+    .usage = "[NAME] [OPTION...]",
+    .summary = "Print past records, in the order of delivery",
+    .examples = "snip52ctl history savings --since 2027-01-01\n"
+                "snip52ctl history --channel recvd --csv > received.csv",
+    .most_operands = 1,
+    .options =
+        {
+            {"watch", "NAME", OPTION_TEXT, "Only this watch's, the same as NAME", .param = "watch"},
+            {"channel", "CHANNEL", OPTION_TEXT, "Only this channel's", .param = "channel"},
+            {"since", "HEIGHT|DATE", OPTION_START, "From there on", .param = "since"},
+            {"until", "HEIGHT|DATE", OPTION_END, "Up to and including that", .param = "until"},
+            {"after", "SEQ", OPTION_NUMBER, "Start after this record", .param = "after"},
+            {"limit", "COUNT", OPTION_NUMBER, "Stop after this many", .param = "limit"},
+            {"csv", .help = "Print CSV that is safe to open in a spreadsheet"},
+        },
+    .run = run_history,
+};
+
+static void show_acknowledged(const json_t *result) {
+    say("%s has acknowledged everything before record %" PRIu64 ".", text_at(result, "consumer"),
+        json_number_at(result, "next"));
+}
+
+static bool run_ack(struct ctl *ctl) {
+    json_t *seqs = json_array();
+    json_object_set_new(ctl->params, "seqs", seqs);
+    for (size_t i = 0; i < json_array_size(ctl->operands); i++) {
+        const char *text = json_string_value(json_array_get(ctl->operands, i));
+        if (json_array_append_new(seqs, argument_number(text)) < 0)
+            return misuse(ctl, "SEQ is a record's number, not \"%s\"", text);
+    }
+    return command_forward(ctl, show_acknowledged);
+}
+
+const struct command ack_command = {
+    .name = "ack",
+    .usage = "--consumer NAME SEQ...",
+    .summary = "Acknowledge records, in any order",
+    .details = "'follow --consumer NAME' no longer offers them.",
+    .examples = "snip52ctl ack --consumer shop 17 19",
+    .fewest_operands = 1,
+    .most_operands = ANY_NUMBER,
+    .options = {{"consumer", "NAME", OPTION_TEXT, "Who has dealt with them", "consumer", true}},
+    .run = run_ack,
+};

@@ -1,0 +1,134 @@
+#include <snip52/permit.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/clock.h"
+#include "ctl/command.h"
+#include "ctl/input.h"
+#include "ctl/output.h"
+
+#define DEFAULT_CHAIN_ID "secret-4"
+#define DEFAULT_PERMIT_NAME "snip52d"
+#define PATIENCE (5 * SECOND)
+
+static bool put_tokens(struct ctl *ctl, json_t *params) {
+    json_t *given = json_object_get(ctl->options, "contract"), *tokens = json_array();
+    json_array_extend(given, ctl->operands);
+    json_object_set_new(params, "allowed_tokens", tokens);
+    for (size_t i = 0; i < json_array_size(given); i++) {
+        char address[SNIP52_ADDRESS_MAX];
+        if (!input_address(json_string_value(json_array_get(given, i)), "--contract", address,
+                           &ctl->fault))
+            return false;
+        if (!json_array_has_text(tokens, address))
+            json_array_append_new(tokens, json_string(address));
+    }
+    return true;
+}
+
+static bool put_name(struct ctl *ctl, json_t *params) {
+    const char *name = json_text_at(ctl->options, "name");
+    /* Wallets escape these before they sign, and contracts do not before they check. */
+    if (name && (!*name || strpbrk(name, "<>&")))
+        return misuse(ctl, "--name cannot be empty, or hold <, > or &");
+    json_put_text(params, "permit_name", name ? name : DEFAULT_PERMIT_NAME);
+    return true;
+}
+
+static bool put_expiry(struct ctl *ctl, json_t *params) {
+    int64_t date;
+    if (!json_object_get(ctl->options, "expires"))
+        return true;
+    const char *text = text_at(ctl->options, "expires");
+    if (!date_parse(text, &date) || date <= time(NULL))
+        return misuse(ctl, "--expires takes a date in the future");
+    json_object_set_new(params, "expires", json_sprintf("%.*s.000Z", (int)strlen(text) - 1, text));
+    return true;
+}
+
+static void put_permissions(const struct ctl *ctl, json_t *params) {
+    json_t *permissions = json_array();
+    if (json_flag_at(ctl->options, "history"))
+        json_array_append_new(permissions, json_string("history"));
+    if (json_flag_at(ctl->options, "owner"))
+        json_array_append_new(permissions, json_string("owner"));
+    json_object_set_new(params, "permissions", permissions);
+}
+
+static void put_chain_id(struct ctl *ctl, json_t *params) {
+    const char *chain_id = json_text_at(ctl->options, "chain-id");
+    ctl->client.lines.deadline = clock_now() + PATIENCE;
+    json_auto_t *status = chain_id ? NULL : client_call(&ctl->client, "status", NULL, &ctl->fault);
+    chain_id = chain_id ? chain_id : json_text_at(status, "chain_id");
+    json_put_text(params, "chain_id", chain_id ? chain_id : DEFAULT_CHAIN_ID);
+}
+
+static bool run_permit(struct ctl *ctl) {
+    json_auto_t *params = json_object();
+    if (!put_tokens(ctl, params) || !put_name(ctl, params) || !put_expiry(ctl, params))
+        return false;
+    put_permissions(ctl, params);
+    put_chain_id(ctl, params);
+    json_auto_t *document = snip52_permit_document(params);
+    if (!document)
+        return fail(&ctl->fault, FAULT_INVALID, "these options make no valid permit");
+    (ctl->json ? print_json : print_document)(document);
+    return true;
+}
+
+const struct command permit_command = {
+    .name = "permit",
+    .usage = "--contract ADDR... [--history]",
+    .summary = "Print a query permit for a wallet to sign",
+    .details = "It asks for no permission by default, which is all that a SNIP-20 token needs.",
+    .examples = "snip52ctl permit --contract secret1... --history > document.json\n"
+                "secretcli tx sign-doc document.json --from me > signature.json\n"
+                "snip52ctl add --permit document.json --signature signature.json",
+    .most_operands = ANY_NUMBER,
+    .options =
+        {
+            {"contract", "ADDR...", OPTION_LIST, "The contracts that it is good for",
+             .required = true},
+            {"history", .help = "Allow reading the history, which reconcile needs"},
+            {"owner", .help = "Allow every query, for contracts that demand it"},
+            {"name", "NAME", OPTION_TEXT,
+             .help = "The name to revoke it by (" DEFAULT_PERMIT_NAME ")"},
+            {"expires", "DATE", OPTION_END, .help = "When it ends, on tokens that support that"},
+            {"chain-id", "ID", OPTION_TEXT,
+             .help = "The chain (the daemon's, else " DEFAULT_CHAIN_ID ")"},
+        },
+    .run = run_permit,
+};
+
+static void show_seed_update(const json_t *result) {
+    const json_t *message = json_object_get(result, "message");
+    print_document(message ? message : json_object_get(result, "document"));
+    if (message)
+        say_to(stderr, PLAIN, "Execute this message on %s from the watched account.",
+               text_at(result, "contract"));
+}
+
+static bool run_seed_update(struct ctl *ctl) {
+    const char *path = json_text_at(ctl->options, "signature");
+    if (path && json_object_set_new(ctl->params, "signature",
+                                    input_object(path, DOCUMENT_LIMIT, &ctl->fault)) < 0)
+        return false;
+    return command_forward(ctl, show_seed_update);
+}
+
+const struct command seed_update_command = {
+    .name = "seed-update",
+    .usage = "NAME [--signature FILE]",
+    .summary = "Prepare a change of a watch's notification seed",
+    .details = "It prints the document to sign or, given the signature, the message to execute.\n"
+               "Keep both private: they hold the old seed and give the new one.",
+    .examples = "snip52ctl seed-update chat > document.json\n"
+                "secretcli tx sign-doc document.json --from me > signature.json\n"
+                "snip52ctl seed-update chat --signature signature.json",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .operand_param = "name",
+    .options = {{"signature", "FILE", OPTION_PATH,
+                 .help = "The wallet's signature of the document"}},
+    .run = run_seed_update,
+};

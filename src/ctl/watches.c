@@ -1,0 +1,178 @@
+#include "ctl/watches.h"
+
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+bool watches_visit(struct ctl *ctl,
+                   bool (*visit)(struct ctl *ctl, const json_t *watch, void *context),
+                   void *context) {
+    json_auto_t *params = json_object();
+    for (;;) {
+        json_auto_t *page = client_call(&ctl->client, "list", params, &ctl->fault);
+        if (!page)
+            return false;
+        const json_t *watches = json_object_get(page, "watches");
+        for (size_t i = 0; i < json_array_size(watches); i++)
+            if (!visit(ctl, json_array_get(watches, i), context))
+                return false;
+        if (!json_text_at(page, "next"))
+            return true;
+        json_put_text(params, "after", json_text_at(page, "next"));
+    }
+}
+
+void watches_tabulate(struct table *table, const json_t *watch) {
+    if (!table->columns)
+        table_start(table, "NAME TOKEN STATE ACCOUNT CONTRACT CHANNELS");
+    const char *state = text_at(watch, "state"), *symbol = json_text_at(watch, "symbol");
+    AUTO_FREE char *channels = joined(json_object_get(watch, "channels"));
+    table_add(table, PLAIN, "%s", text_at(watch, "name"));
+    table_add(table, PLAIN, "%s", symbol ? symbol : "-");
+    table_add(table, text_equal(state, "ok") ? GOOD : BAD, "%s%s", state,
+              json_flag_at(watch, "muted") ? ", muted" : "");
+    table_add(table, PLAIN, "%s", text_at(watch, "account"));
+    table_add(table, PLAIN, "%s", text_at(watch, "contract"));
+    table_add(table, PLAIN, "%s", channels);
+    table_flush_if_long(table);
+}
+
+void watches_announce_look_back(uint64_t blocks) {
+    if (blocks > 0)
+        say("Looking back over %" PRIu64 " block%s. 'snip52ctl wait' shows the progress.", blocks,
+            plural(blocks));
+}
+
+static bool list_one(struct ctl *ctl, const json_t *watch, void *table) {
+    if (ctl->json)
+        print_json(watch);
+    else if (json_flag_at(ctl->options, "names"))
+        say("%s", text_at(watch, "name"));
+    else
+        watches_tabulate(table, watch);
+    return true;
+}
+
+static bool run_list(struct ctl *ctl) {
+    AUTO(table_flush) struct table table = {0};
+    bool done = watches_visit(ctl, list_one, &table);
+    if (done && !table.columns && !ctl->json && !json_flag_at(ctl->options, "names"))
+        say("No watches. Add one with 'snip52ctl add'.");
+    return done;
+}
+
+const struct command list_command = {
+    .name = "list",
+    .usage = "[--names]",
+    .summary = "List the watches",
+    .examples = "snip52ctl list\nsnip52ctl list --json | jq -r .account",
+    .options = {{"names", .help = "Print only the names"}},
+    .run = run_list,
+};
+
+static void show_removed(const json_t *result) {
+    say("Removed %s. Its records are kept, unless you run this again with --purge.",
+        text_at(result, "name"));
+}
+
+static void show_purged(const json_t *result) {
+    uint64_t count = json_number_at(result, "purged");
+    say("Removed %s and erased %" PRIu64 " record%s.", text_at(result, "name"), count,
+        plural(count));
+}
+
+static bool run_remove(struct ctl *ctl) {
+    return command_forward(ctl, json_flag_at(ctl->params, "purge") ? show_purged : show_removed);
+}
+
+const struct command remove_command = {
+    .name = "remove",
+    .usage = "NAME [--purge]",
+    .summary = "Remove a watch and its credential",
+    .examples = "snip52ctl remove savings\nsnip52ctl remove savings --purge",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .operand_param = "name",
+    .options = {{"purge", .help = "Erase its records too", .param = "purge"}},
+    .run = run_remove,
+};
+
+static void show_muting(const json_t *watch) {
+    say("Desktop alerts for %s are %s.", text_at(watch, "name"),
+        json_flag_at(watch, "muted") ? "muted" : "on");
+}
+
+static bool run_muting(struct ctl *ctl) {
+    return command_forward(ctl, show_muting);
+}
+
+const struct command mute_command = {
+    .name = "mute",
+    .usage = "NAME",
+    .summary = "Silence a watch's desktop alerts",
+    .details = "Its records are still stored, and still reach the socket and D-Bus.",
+    .examples = "snip52ctl mute savings",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .operand_param = "name",
+    .run = run_muting,
+};
+
+const struct command unmute_command = {
+    .name = "unmute",
+    .usage = "NAME",
+    .summary = "Show a watch's desktop alerts again",
+    .examples = "snip52ctl unmute savings",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .operand_param = "name",
+    .run = run_muting,
+};
+
+static void show_rescan(const json_t *result) {
+    uint64_t blocks = json_number_at(result, "blocks"), watches = json_number_at(result, "watches");
+    if (blocks == 0)
+        say("There are no blocks to read.");
+    else
+        say("Scanning heights %" PRIu64 " to %" PRIu64 " again for %" PRIu64 " watch%s.",
+            json_number_at(result, "from"), json_number_at(result, "to"), watches,
+            watches == 1 ? "" : "es");
+    watches_announce_look_back(blocks);
+}
+
+static bool run_rescan(struct ctl *ctl) {
+    return command_forward(ctl, show_rescan);
+}
+
+const struct command rescan_command = {
+    .name = "rescan",
+    .usage = "[NAME] --since HEIGHT|DATE",
+    .summary = "Scan past blocks again, for one watch or all",
+    .details = "It fills gaps where it now can, and repeats no record.",
+    .examples = "snip52ctl rescan savings --since 2027-01-02\nsnip52ctl rescan --since 21423001",
+    .most_operands = 1,
+    .operand_param = "name",
+    .options = {{"since", "HEIGHT|DATE", OPTION_START, "Where to start", "since", true}},
+    .run = run_rescan,
+};
+
+static void show_dismissed(const json_t *result) {
+    uint64_t count = json_number_at(result, "dismissed");
+    say("Dismissed %" PRIu64 " gap%s.", count, plural(count));
+}
+
+static bool run_dismiss(struct ctl *ctl) {
+    return command_forward(ctl, show_dismissed);
+}
+
+const struct command dismiss_command = {
+    .name = "dismiss",
+    .usage = "[NAME]",
+    .summary = "Stop listing the gaps of one watch, or all, in status",
+    .details = "Their records stay in the history.",
+    .examples = "snip52ctl dismiss savings",
+    .most_operands = 1,
+    .operand_param = "name",
+    .run = run_dismiss,
+};

@@ -1,0 +1,16 @@
+/* What several commands do with watches. */
+#pragma once
+
+#include "ctl/command.h"
+#include "ctl/table.h"
+
+/* Calls `visit` for each watch, by name, until it returns false. */
+bool watches_visit(struct ctl *ctl,
+                   bool (*visit)(struct ctl *ctl, const json_t *watch, void *context),
+                   void *context);
+
+/* Adds a watch's row, and the titles before the first. */
+void watches_tabulate(struct table *table, const json_t *watch);
+
+/* Says nothing for no blocks. */
+void watches_announce_look_back(uint64_t blocks);
