@@ -115,13 +115,10 @@ static bool take_operand(struct ctl *ctl, struct known_options *known, const cha
                misuse(ctl, "\"%s\" is not UTF-8 text", word);
     if (text_equal(word, "help"))
         return ask_for_help(ctl);
-    for (size_t i = 0; commands[i]; i++)
-        if (text_equal(commands[i]->name, word)) {
-            ctl->command = commands[i];
-            learn(known, ctl->command->options);
-            return true;
-        }
-    return misuse(ctl, "unknown command \"%s\"", word);
+    ctl->command = command_named(word);
+    if (ctl->command)
+        learn(known, ctl->command->options);
+    return ctl->command || misuse(ctl, "unknown command \"%s\"", word);
 }
 
 /* `word` is the argument that getopt_long() started on. What follows its '=' may be a secret. */

@@ -57,6 +57,9 @@ extern const struct command add_command, import_command, list_command, remove_co
 extern const struct command *const commands[];
 extern const struct command_option common_options[];
 
+/* NULL if there is none. */
+const struct command *command_named(const char *name);
+
 /* Leaves `command` NULL if there is none, which only --help and --version allow. */
 bool arguments_parse(struct ctl *ctl, int count, char **words);
 
@@ -69,6 +72,10 @@ json_t *argument_point(const char *text, enum option_kind kind);
 
 /* With NULL, that of the whole program. */
 void help_print(const struct command *command);
+
+/* For the shells' completions: prints "files", "folders" or "words" for the last of `words`, which
+ * is being typed, and then any candidates, one a line, with a description after a tab. */
+void complete_print(struct ctl *ctl, int count, char **words);
 
 /* Calls the method that has the command's name, and prints its result as JSON or through `show`. */
 bool command_forward(struct ctl *ctl, void (*show)(const json_t *result));

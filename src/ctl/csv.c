@@ -78,7 +78,7 @@ static char *cell_of(const json_t *record, const struct column *column) {
     const char *key = column->key ? column->key : column->title;
     const json_t *value = json_object_get(object, key);
     if (column->in_tokens)
-        return in_tokens(text_at(object, key), json_number_at(object, "decimals"));
+        return in_tokens(text_at(object, key), object);
     if (json_is_integer(value))
         return format("%" PRIu64, json_number_at(object, key));
     if (json_is_boolean(value))

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "ctl/command.h"
 #include "ctl/output.h"
 
@@ -16,6 +17,13 @@ const struct command *const commands[] = {
     &permit_command,  &seed_update_command, &backup_command,
     &decode_command,  &test_alert_command,  NULL,
 };
+
+const struct command *command_named(const char *name) {
+    const struct command *const *command = commands;
+    while (*command && !text_equal((*command)->name, name))
+        command++;
+    return *command;
+}
 
 bool command_forward(struct ctl *ctl, void (*show)(const json_t *result)) {
     json_auto_t *result = client_call(&ctl->client, ctl->command->name, ctl->params, &ctl->fault);
@@ -54,7 +62,11 @@ static int report(const struct ctl *ctl) {
 int main(int count, char **words) {
     protect_secrets();
     struct ctl ctl = {.params = json_object(), .options = json_object(), .operands = json_array()};
-    bool done = arguments_parse(&ctl, count, words) && run(&ctl);
+    bool done = count > 1 && text_equal(words[1], "--complete");
+    if (done)
+        complete_print(&ctl, count - 2, words + 2);
+    else
+        done = arguments_parse(&ctl, count, words) && run(&ctl);
     done = output_flush(&ctl.fault) && done;
     int status = done ? EXIT_SUCCESS : report(&ctl);
     client_close(&ctl.client);

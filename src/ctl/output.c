@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "watch/phrase.h"
 
 /* Asked for every record, so it is remembered. */
 static bool stdout_is_terminal(void) {
@@ -95,18 +96,9 @@ char *joined(const json_t *texts) {
     return must(text);
 }
 
-char *in_tokens(const char *digits, uint64_t decimals) {
-    size_t length = strlen(digits);
-    if (length == 0 || decimals == 0)
-        return copy_string(digits);
-    char *text = length > decimals ? format("%.*s.%s", (int)(length - decimals), digits,
-                                            digits + length - decimals)
-                                   : format("0.%.*d%s", (int)(decimals - length), 0, digits);
-    char *end = text + strlen(text);
-    while (end[-1] == '0')
-        end--;
-    end[end[-1] == '.' ? -1 : 0] = '\0';
-    return text;
+char *in_tokens(const char *digits, const json_t *token) {
+    char *amount = phrase_amount(digits, (unsigned)json_number_at(token, "decimals"));
+    return amount ? amount : copy_string("");
 }
 
 char *local_time_of(const json_t *object) {

@@ -43,8 +43,8 @@ const char *plural(uint64_t count);
 /* The strings of an array, with commas between them. */
 char *joined(const json_t *texts);
 
-/* Base units as tokens: "1250000" with 6 decimals is "1.25". */
-char *in_tokens(const char *digits, uint64_t decimals);
+/* Base units as tokens, by the `decimals` of `token`, or "". */
+char *in_tokens(const char *digits, const json_t *token);
 
 /* An object's `time` in the user's zone: "2027-01-02 13:00:05". */
 char *local_time_of(const json_t *object);

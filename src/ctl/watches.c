@@ -47,8 +47,6 @@ void watches_announce_look_back(uint64_t blocks) {
 static bool list_one(struct ctl *ctl, const json_t *watch, void *table) {
     if (ctl->json)
         print_json(watch);
-    else if (json_flag_at(ctl->options, "names"))
-        say("%s", text_at(watch, "name"));
     else
         watches_tabulate(table, watch);
     return true;
@@ -57,17 +55,16 @@ static bool list_one(struct ctl *ctl, const json_t *watch, void *table) {
 static bool run_list(struct ctl *ctl) {
     AUTO(table_flush) struct table table = {0};
     bool done = watches_visit(ctl, list_one, &table);
-    if (done && !table.columns && !ctl->json && !json_flag_at(ctl->options, "names"))
+    if (done && !table.columns && !ctl->json)
         say("No watches. Add one with 'snip52ctl add'.");
     return done;
 }
 
 const struct command list_command = {
     .name = "list",
-    .usage = "[--names]",
+    .usage = "",
     .summary = "List the watches",
     .examples = "snip52ctl list\nsnip52ctl list --json | jq -r .account",
-    .options = {{"names", .help = "Print only the names"}},
     .run = run_list,
 };
 

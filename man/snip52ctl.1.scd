@@ -1,0 +1,211 @@
+snip52ctl(1)
+
+# NAME
+
+snip52ctl - manage the watches of snip52d and read its records
+
+# SYNOPSIS
+
+*snip52ctl* [*--json*] [*--socket* _PATH_] _COMMAND_ [_ARGUMENT_...]
+
+# DESCRIPTION
+
+A _watch_ is one account on one contract, under a name. A _record_ is something
+that *snip52d*(1) found for a watch. Records are numbered from 1 by their _seq_.
+
+A _POINT_ is a block height or a date: _2027-01-02_, _"2027-01-02 12:00"_ or
+_2027-01-02T12:00:00Z_. A date without a zone is in your local time, as are the
+times in tables. A _FILE_ may be *-* for standard input.
+
+# OPTIONS
+
+These go before or after the command.
+
+*--json*
+	Print the objects of the daemon's socket, one a line.
+
+*--socket* _PATH_
+	Use _PATH_ instead of _$XDG_RUNTIME_DIR/snip52d/socket_. Whatever listens
+	there has to run as the same user.
+
+*-h*, *--help*
+	Describe the program, or a command, with examples.
+
+*--version*
+	Print the version.
+
+# WATCHES
+
+*add* [_NAME_] *--contract* _ADDR_ *--address* _ADDR_ [*--viewing-key-file* _FILE_]
+	Add a watch. Without a file it asks for the viewing key on a terminal, and
+	otherwise reads a line of standard input; a secret is never an argument.
+	It returns once the contract has given the seed, or fails with the
+	contract's reason and stores nothing.
+
+	_NAME_ defaults to the token's symbol. Adding a watch again under its own
+	name replaces the credential and keeps its position.
+
+	*--channel* _CHANNEL_, which may be repeated, watches only those channels.
+	*--since* _POINT_ looks back to there instead of starting now.
+
+*add* [_NAME_] *--permit* _FILE_ [*--signature* _FILE_] [*--contract* _ADDR_]
+	The same with a SNIP-24 permit: a finished one, Keplr's *{signed,
+	signature}*, or the document with its signature as *secretcli tx sign-doc*
+	prints it.
+
+	Without *--contract* it adds each of the permit's tokens, and skips those
+	without SNIP-52. They are then named _NAME_, _NAME_-2 and so on. It fails if
+	a token fails for another reason, or all are skipped. A permit for
+	ANY_TOKEN needs *--contract*.
+
+*import* _FILE_
+	Add many watches from JSON Lines. Each line has *name*, *contract*,
+	optionally *channels* and *since*, and either *address* with *viewing_key*,
+	or *permit* with an optional *signature*. Each failed line is reported with
+	its number. Importing a file again is safe.
+
+*list*
+	List the watches by name.
+
+*remove* _NAME_ [*--purge*]
+	Remove a watch and its credential. *--purge* erases its records too, and
+	also works on a watch that was removed earlier.
+
+*mute* _NAME_, *unmute* _NAME_
+	Silence a watch's desktop alerts, or show them again. Nothing else changes.
+
+# RECORDS
+
+*follow* [*--after* _SEQ_] [*--consumer* _NAME_]
+	Print records as they arrive. With *--after*, the stored ones after _SEQ_
+	come first; with *--consumer*, whatever _NAME_ has not acknowledged. It
+	carries on without a seam when the daemon restarts. A _SEQ_ past the last
+	record is an error: the store was restored or replaced.
+
+*ack* *--consumer* _NAME_ _SEQ_...
+	Acknowledge records, in any order. A consumer that crashes before it
+	acknowledges gets the record again, so it keys its own work on *id*.
+
+*history* [_NAME_] [_OPTION_...]
+	Print past records in the order of delivery. *--watch* _NAME_, *--channel*
+	_CHANNEL_, *--since* _POINT_, *--until* _POINT_, *--after* _SEQ_ and
+	*--limit* _COUNT_ choose among them. Both points are included, and a bare
+	*--until* date covers its day.
+
+	*--csv* prints a row for each, with *amount* in tokens, *base_units*, and
+	*time* in UTC. Add up only the rows whose *exact* is true. An apostrophe
+	goes before whatever a spreadsheet would run as a formula, also after a
+	semicolon, and before a number that it would change: one with more than 15
+	digits or with zeros in front. Programs should read *--json*.
+
+# STAYING COMPLETE
+
+*status* [*--check*]
+	Show the connection, the scanned height, gaps, the watches, and each problem
+	with what to do about it. *--check* fails on any problem, and not being
+	caught up is one.
+
+*wait* [*--timeout* _DURATION_]
+	Wait until everything up to the node's present height is delivered, with a
+	progress bar on a terminal. _DURATION_ is such as 30s or 5m. Without one,
+	it gives up only on a daemon that has been absent for 10 seconds.
+
+*rescan* [_NAME_] *--since* _POINT_
+	Scan blocks again, for one watch or all, filling gaps where it now can. It
+	says how many blocks that is, and repeats no record.
+
+*dismiss* [_NAME_]
+	Stop listing the gaps of one watch, or all, in *status*.
+
+*reconcile* [_NAME_] [*--since* _POINT_]
+	Read a SNIP-20 token's own history, print it with memos, and append a record
+	for each transfer that the store lacks or has only inexactly. Without _NAME_
+	it goes through every watch on a token. It is safe to repeat. A permit needs
+	the *history* permission for it.
+
+# KEYS
+
+*trust* [_VALUE_...]
+	Accept a changed IO key or code hash. It shows the old and new values and
+	who reported them, and on a terminal asks first. Whoever supplies a false
+	value can read your credentials, so check it with another source. Given
+	_VALUE_, it accepts only that, which is required when endpoints disagree.
+
+*permit* *--contract* _ADDR_... [_OPTION_...]
+	Print a query permit's document for a wallet to sign. It asks for no
+	permission, which is enough for the notifications of a SNIP-20 token.
+
+	*--history* allows *reconcile*. *--owner* allows every query, for contracts
+	that demand it. *--name* _NAME_ is what to revoke it by, *snip52d* by
+	default. *--expires* _DATE_ works only on tokens that support it; others
+	refuse such a permit. *--chain-id* _ID_ defaults to the running daemon's,
+	or else *secret-4*.
+
+*seed-update* _NAME_ [*--signature* _FILE_]
+	Print the document that changes a watch's notification seed or, given its
+	signature, the message for the wallet to execute. The daemon picks up the
+	new seed at its next refresh. It never holds a spending key.
+
+*backup* _DIR_
+	Make a consistent copy of the store with its key, while the daemon runs.
+
+# TOOLS
+
+*decode*
+	Decode one event attribute, without the daemon. Standard input is a JSON
+	object with *seed* (base64), *channel_info* (one row), *height*, *txhash*,
+	and *attribute* with *key* and *value*. Counter mode also takes *counter*,
+	there or in the row, and *sender* if the contract binds payloads to it. The
+	row's members may stand in the object itself.
+
+	It prints the *kind*, *data* and *raw* that the daemon would record. A
+	payload that does not authenticate is a *possible* record, with the reason
+	on standard error. Where there is no record it fails with the reason.
+
+*test-alert*
+	Show a sample desktop alert.
+
+# FILES
+
+Key files, permits, signatures and import lists are UTF-8. CRLF, a byte-order
+mark, blank lines, stray spaces and upper-case addresses make no difference,
+except inside what was signed.
+
+[[ *Input*
+:] *Limit*
+|  A viewing key
+:  4 KiB
+|  A permit, a signature, a line to import
+:  64 KiB
+|  The input of *decode*
+:  4 MiB
+
+# ENVIRONMENT
+
+*NO_COLOR*
+	Turns off colour, which is otherwise used on a terminal.
+
+# EXIT STATUS
+
+0 done, 1 failed, 2 wrong usage.
+
+# EXAMPLES
+
+Watch a token with a permit, so that no viewing key changes:
+
+```
+snip52ctl permit --contract secret1... --history > document.json
+secretcli tx sign-doc document.json --from me > signature.json
+snip52ctl add --permit document.json --signature signature.json
+```
+
+Export a year of exact amounts, as far as they were scanned:
+
+```
+snip52ctl wait && snip52ctl reconcile
+snip52ctl history --since 2027-01-01 --until 2027-12-31 --csv > 2027.csv
+```
+
+# SEE ALSO
+
+*snip52d*(1), *snip52d.conf*(5), *org.snip52.Listener1*(5)

@@ -1,0 +1,91 @@
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "ctl/watches.h"
+
+/* The shell is frozen meanwhile. */
+#define PATIENCE (2 * SECOND)
+
+/* Where the word being typed stands. */
+struct place {
+    const struct command *command;
+    const struct command_option *option; /* if it is that option's value */
+    size_t operands;
+};
+
+static const struct command_option *find_in(const struct command_option *option, const char *word) {
+    for (; option->name; option++)
+        if (strncmp(word, "--", 2) == 0 && text_equal(word + 2, option->name))
+            return option;
+    return NULL;
+}
+
+static void pass_option(struct place *place, const char *word) {
+    const struct command_option *option = find_in(common_options, word);
+    if (!option && place->command)
+        option = find_in(place->command->options, word);
+    place->option = option && option->kind != OPTION_FLAG ? option : NULL;
+}
+
+static void pass_word(struct ctl *ctl, struct place *place, const char *word) {
+    /* bash makes three words of --name=value. */
+    if (text_equal(word, "="))
+        return;
+    if (place->option && text_equal(place->option->name, "socket"))
+        ctl->client.path = word;
+    if (place->option)
+        place->option = NULL;
+    else if (*word == '-')
+        pass_option(place, word);
+    else if (place->command)
+        place->operands++;
+    else
+        place->command = command_named(word);
+}
+
+/* What help calls the word: "NAME" is a watch's, if anything. */
+static const char *placeholder_at(const struct place *place) {
+    if (!place->option)
+        return place->command && place->operands == 0
+                   ? place->command->usage + (*place->command->usage == '[')
+                   : "";
+    if (place->option->kind == OPTION_PATH)
+        return "FILE";
+    return text_equal(place->option->name, "watch") ? "NAME" : "";
+}
+
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+static bool offer_watch(struct ctl *ctl, const json_t *watch, void *context) {
+    (void)ctl, (void)context;
+    say("%s", text_at(watch, "name"));
+    return true;
+}
+
+static void offer_options(const struct command_option *option) {
+    for (; option->name; option++)
+        printf("--%s\t%s\n", option->name, option->help);
+}
+
+void complete_print(struct ctl *ctl, int count, char **words) {
+    struct place place = {0};
+    for (int i = 0; i + 1 < count; i++)
+        pass_word(ctl, &place, words[i]);
+    bool is_option = !place.option && count > 0 && *words[count - 1] == '-';
+    const char *placeholder = is_option ? "" : placeholder_at(&place);
+    puts(starts_with(placeholder, "FILE")  ? "files"
+         : starts_with(placeholder, "DIR") ? "folders"
+                                           : "words");
+    if (is_option)
+        offer_options(common_options);
+    if (is_option && place.command)
+        offer_options(place.command->options);
+    for (size_t i = 0; !is_option && !place.option && !place.command && commands[i]; i++)
+        printf("%s\t%s\n", commands[i]->name, commands[i]->summary);
+    ctl->client.lines.deadline = clock_now() + PATIENCE;
+    if (starts_with(placeholder, "NAME"))
+        watches_visit(ctl, offer_watch, NULL);
+}
