@@ -1,0 +1,12 @@
+if get_option('library_only')
+  subdir_done()
+endif
+
+install_data('org.snip52.Listener1.xml', install_dir: get_option('datadir') / 'dbus-1/interfaces')
+
+configure_file(
+  input: 'org.snip52.Listener1.service.in',
+  output: '@BASENAME@',
+  configuration: {'bindir': get_option('prefix') / get_option('bindir')},
+  install_dir: get_option('datadir') / 'dbus-1/services',
+)
