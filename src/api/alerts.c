@@ -90,8 +90,6 @@ static void rewind_records(struct alerts *alerts) {
 
 static void finish_records(struct alerts *alerts) {
     alerts->flushing = false;
-    if (!tail_has_more(&alerts->tail))
-        alerts->prompt_since = NEVER;
     if (alerts->tail.chain_id && alerts->tail.seq != service_alerted_seq(alerts->service))
         service_set_alerted_seq(alerts->service, alerts->tail.seq);
 }
@@ -122,7 +120,7 @@ static uint64_t records_due(const struct alerts *alerts) {
     if (alerts->catching_up && alerts->prompt_since == NEVER)
         return alerts->first_at + LONGEST_CATCH_UP;
     if (alerts->live_records.count > 0)
-        return earlier(alerts->last_at, alerts->prompt_since) + QUIET;
+        return alerts->prompt_since + QUIET;
     return earlier(alerts->last_at + QUIET, alerts->first_at + LONGEST_BURST);
 }
 
@@ -133,11 +131,14 @@ static void serve_records(struct alerts *alerts) {
     if (!alerts->flushing && tail_read(&alerts->tail, take_record, alerts) == READER_PAUSED) {
         wake(alerts);
     } else if (!has_digests(alerts)) {
+        alerts->prompt_since = NEVER;
         finish_records(alerts);
     } else if (!alerts->flushing && clock_now() < records_due(alerts)) {
         wake_at(alerts, records_due(alerts));
     } else {
         bool live = alerts->records.count == 0;
+        if (!alerts->flushing)
+            alerts->prompt_since = NEVER;
         alerts->flushing = true;
         present(alerts, live ? SHOWING_LIVE_RECORDS : SHOWING_RECORDS,
                 digest_alert(live ? &alerts->live_records : &alerts->records, alerts->service,
@@ -198,6 +199,7 @@ static void on_done(void *context, bool shown) {
         end_troubles(alerts, shown);
     } else if (alerts->showing != SHOWING_SAMPLE && !shown) {
         rewind_records(alerts);
+        alerts->prompt_since = clock_now();
     } else if (alerts->showing != SHOWING_SAMPLE && alerts->flushing) {
         digest_clear(alerts->showing == SHOWING_RECORDS ? &alerts->records : &alerts->live_records);
         if (!has_digests(alerts))

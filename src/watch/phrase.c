@@ -31,11 +31,9 @@ static bool made_of(const char *text, const char *characters) {
 char *phrase_amount(const char *digits, unsigned decimals) {
     if (!made_of(digits, DIGITS))
         return NULL;
-    size_t length = strlen(digits);
-    size_t width = length > decimals ? length : (size_t)decimals + 1;
-    AUTO_FREE char *padded = memset(allocate(width + 1), '0', width);
-    memcpy(padded + width - length, digits, length + 1);
-    int whole = (int)(width - decimals), fraction = (int)decimals;
+    int fraction = (int)decimals, zeros = fraction + 1 - (int)strlen(digits);
+    AUTO_FREE char *padded = format("%.*d%s", zeros > 0 ? zeros : 0, 0, digits);
+    int whole = (int)strlen(padded) - fraction;
     while (fraction > 0 && padded[whole + fraction - 1] == '0')
         fraction--;
     return format("%.*s%s%.*s", whole, padded, fraction > 0 ? "." : "", fraction, padded + whole);
