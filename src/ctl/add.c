@@ -120,16 +120,17 @@ const struct command add_command = {
     .options =
         {
             {"contract", "ADDR", OPTION_TEXT,
-             "The contract; with a permit, each of its own by default", .param = "contract"},
-            {"address", "ADDR", OPTION_TEXT, "The account that the viewing key belongs to",
+             .help = "The contract; with a permit, each of its own by default",
+             .param = "contract"},
+            {"address", "ADDR", OPTION_TEXT, .help = "The account that the viewing key belongs to",
              .param = "address"},
             {"viewing-key-file", "FILE", OPTION_PATH, .help = "Read the viewing key from FILE"},
             {"permit", "FILE", OPTION_PATH, .help = "Use a SNIP-24 permit, or its signed document"},
             {"signature", "FILE", OPTION_PATH, .help = "The signature of that document"},
-            {"channel", "CHANNEL", OPTION_LIST, "Watch only this channel; may be repeated",
+            {"channel", "CHANNEL", OPTION_LIST, .help = "Watch only this channel; may be repeated",
              .param = "channels"},
-            {"since", "HEIGHT|DATE", OPTION_START, "Look back to there, instead of starting now",
-             .param = "since"},
+            {"since", "HEIGHT|DATE", OPTION_START,
+             .help = "Look back to there, instead of starting now", .param = "since"},
         },
     .run = run_add,
 };

@@ -24,8 +24,8 @@ static bool connect_to(int fd, const char *path, struct fault *fault) {
     memcpy(address.sun_path, path, strlen(path));
     if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
         return fail(fault, FAULT_UNAVAILABLE,
-                    "cannot reach snip52d at %s: %s; start it with 'systemctl --user start "
-                    "snip52d', or run 'snip52d'",
+                    "cannot reach snip52d at %s: %s; if it is not running, start it with "
+                    "'systemctl --user start snip52d', or run 'snip52d'",
                     path, strerror(errno));
     struct ucred peer;
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) < 0 ||

@@ -20,9 +20,9 @@ enum option_kind {
 struct command_option {
     const char *name, *placeholder;
     enum option_kind kind;
+    bool required;
     const char *help;
     const char *param; /* the socket's name for it, if it goes straight into the request */
-    bool required;
 };
 
 /* One run of the program. */

@@ -82,6 +82,6 @@ const struct command reconcile_command = {
     .examples = "snip52ctl reconcile\nsnip52ctl reconcile savings --since 2027-01-01",
     .most_operands = 1,
     .operand_param = "name",
-    .options = {{"since", "HEIGHT|DATE", OPTION_START, "Where to start", .param = "since"}},
+    .options = {{"since", "HEIGHT|DATE", OPTION_START, .help = "Where to start", .param = "since"}},
     .run = run_reconcile,
 };

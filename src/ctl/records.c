@@ -113,9 +113,9 @@ const struct command follow_command = {
         "snip52ctl follow\nsnip52ctl follow --after 0\nsnip52ctl follow --json --consumer shop",
     .options =
         {
-            {"after", "SEQ", OPTION_NUMBER, "Start after this record, not from now",
+            {"after", "SEQ", OPTION_NUMBER, .help = "Start after this record, not from now",
              .param = "after"},
-            {"consumer", "NAME", OPTION_TEXT, "Print whatever NAME has not acknowledged",
+            {"consumer", "NAME", OPTION_TEXT, .help = "Print whatever NAME has not acknowledged",
              .param = "consumer"},
         },
     .run = run_follow,
@@ -162,12 +162,14 @@ const struct command history_command = {
     .most_operands = 1,
     .options =
         {
-            {"watch", "NAME", OPTION_TEXT, "Only this watch's, the same as NAME", .param = "watch"},
-            {"channel", "CHANNEL", OPTION_TEXT, "Only this channel's", .param = "channel"},
-            {"since", "HEIGHT|DATE", OPTION_START, "From there on", .param = "since"},
-            {"until", "HEIGHT|DATE", OPTION_END, "Up to and including that", .param = "until"},
-            {"after", "SEQ", OPTION_NUMBER, "Start after this record", .param = "after"},
-            {"limit", "COUNT", OPTION_NUMBER, "Stop after this many", .param = "limit"},
+            {"watch", "NAME", OPTION_TEXT, .help = "Only this watch's, the same as NAME",
+             .param = "watch"},
+            {"channel", "CHANNEL", OPTION_TEXT, .help = "Only this channel's", .param = "channel"},
+            {"since", "HEIGHT|DATE", OPTION_START, .help = "From there on", .param = "since"},
+            {"until", "HEIGHT|DATE", OPTION_END, .help = "Up to and including that",
+             .param = "until"},
+            {"after", "SEQ", OPTION_NUMBER, .help = "Start after this record", .param = "after"},
+            {"limit", "COUNT", OPTION_NUMBER, .help = "Stop after this many", .param = "limit"},
             {"csv", .help = "Print CSV that is safe to open in a spreadsheet"},
         },
     .run = run_history,
@@ -197,6 +199,7 @@ const struct command ack_command = {
     .examples = "snip52ctl ack --consumer shop 17 19",
     .fewest_operands = 1,
     .most_operands = ANY_NUMBER,
-    .options = {{"consumer", "NAME", OPTION_TEXT, "Who has dealt with them", "consumer", true}},
+    .options = {{"consumer", "NAME", OPTION_TEXT, .help = "Who has dealt with them",
+                 .param = "consumer", .required = true}},
     .run = run_ack,
 };

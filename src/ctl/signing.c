@@ -87,7 +87,7 @@ const struct command permit_command = {
     .most_operands = ANY_NUMBER,
     .options =
         {
-            {"contract", "ADDR...", OPTION_LIST, "The contracts that it is good for",
+            {"contract", "ADDR...", OPTION_LIST, .help = "The contracts that it is good for",
              .required = true},
             {"history", .help = "Allow reading the history, which reconcile needs"},
             {"owner", .help = "Allow every query, for contracts that demand it"},

@@ -150,7 +150,8 @@ const struct command rescan_command = {
     .examples = "snip52ctl rescan savings --since 2027-01-02\nsnip52ctl rescan --since 21423001",
     .most_operands = 1,
     .operand_param = "name",
-    .options = {{"since", "HEIGHT|DATE", OPTION_START, "Where to start", "since", true}},
+    .options = {{"since", "HEIGHT|DATE", OPTION_START, .help = "Where to start", .param = "since",
+                 .required = true}},
     .run = run_rescan,
 };
 
