@@ -1,4 +1,5 @@
 /* Walks a CBOR payload beside its CDDL. A function gives NULL if the payload does not fit. */
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -97,10 +98,9 @@ static json_t *integer_value(struct matcher *matcher, const struct item *item) {
 }
 
 static json_t *text_value(struct matcher *matcher, const struct item *item) {
+    errno = 0; /* which alone tells a lack of memory from bad UTF-8 */
     json_t *text = json_stringn((const char *)item->bytes, item->number);
-    /* jansson fails alike on bad UTF-8 and without memory. Leaving out the check tells which. */
-    if (!text)
-        json_decref(made(matcher, json_stringn_nocheck((const char *)item->bytes, item->number)));
+    matcher->out_of_memory |= !text && errno == ENOMEM;
     return text;
 }
 

@@ -31,10 +31,8 @@ static enum snip52_result read_mode(const json_t *row, enum snip52_mode *ret,
     return S52_FAIL(error, SNIP52_UNSUPPORTED, "unknown mode \"%s\"", s52_text(mode));
 }
 
-/* Gives the definition's own copy. */
-static json_t *adopt(struct snip52_channel *channel, const char *name, const json_t *value) {
-    json_t *copy = json_deep_copy(value);
-    return json_object_set_new(channel->definition, name, copy) == 0 ? copy : NULL;
+static bool adopt(struct snip52_channel *channel, const char *name, const json_t *value) {
+    return json_object_set_new(channel->definition, name, json_deep_copy(value)) == 0;
 }
 
 static enum snip52_result read_direct(struct snip52_channel *channel, const json_t *row,
@@ -49,20 +47,27 @@ static enum snip52_result read_direct(struct snip52_channel *channel, const json
     return SNIP52_OK;
 }
 
+static enum snip52_result adopt_schema(struct snip52_channel *channel, const json_t *row,
+                                       const char *name, struct snip52_error *error) {
+    const json_t *schema = s52_member(row, name);
+    if (!schema)
+        return SNIP52_OK;
+    size_t size = json_dumpb(schema, NULL, 0, JSON_COMPACT | JSON_ENCODE_ANY);
+    if (size > SNIP52_SCHEMA_SIZE_MAX)
+        return S52_FAIL(error, SNIP52_UNSUPPORTED, "the channel's \"%s\" is longer than %d bytes",
+                        name, SNIP52_SCHEMA_SIZE_MAX);
+    return size > 0 && adopt(channel, name, schema) ? SNIP52_OK : S52_NO_MEMORY(error);
+}
+
 static enum snip52_result read_bloom(struct snip52_channel *channel, const json_t *row,
                                      struct snip52_error *error) {
-    const json_t *parameters = s52_member(row, "parameters");
-    const json_t *data = s52_member(row, "data");
-    if (!parameters)
-        return S52_FAIL(error, SNIP52_UNSUPPORTED, "the bloom filter has no parameters");
-    if (json_dumpb(data, NULL, 0, JSON_COMPACT | JSON_ENCODE_ANY) > SNIP52_SCHEMA_SIZE_MAX ||
-        json_dumpb(parameters, NULL, 0, JSON_COMPACT) > SNIP52_SCHEMA_SIZE_MAX)
-        return S52_FAIL(error, SNIP52_UNSUPPORTED, "the schema is longer than %d bytes",
-                        SNIP52_SCHEMA_SIZE_MAX);
-    if (!adopt(channel, "parameters", parameters) ||
-        (data && !(data = adopt(channel, "data", data))))
-        return S52_NO_MEMORY(error);
-    return s52_bloom_parse(&channel->bloom, parameters, data, error);
+    enum snip52_result result = adopt_schema(channel, row, "parameters", error);
+    if (result == SNIP52_OK)
+        result = adopt_schema(channel, row, "data", error);
+    if (result != SNIP52_OK)
+        return result;
+    return s52_bloom_parse(&channel->bloom, json_object_get(channel->definition, "parameters"),
+                           json_object_get(channel->definition, "data"), error);
 }
 
 static enum snip52_result read_row(struct snip52_channel *channel, const json_t *row,

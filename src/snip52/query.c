@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <sodium.h>
 #include <stdlib.h>
 
@@ -73,16 +74,21 @@ enum snip52_result snip52_query_seal(const struct snip52_query *query, const cha
     return *ret ? SNIP52_OK : SNIP52_SYSTEM;
 }
 
+/* Decoders give NULL alike for bad input and without memory. Clear errno before calling one. */
+static enum snip52_result undecodable(struct snip52_error *error, const char *cause) {
+    return errno == ENOMEM ? S52_NO_MEMORY(error) : S52_FAIL(error, SNIP52_MALFORMED, "%s", cause);
+}
+
 /* Gives terminated text. */
 static enum snip52_result unseal(const struct snip52_query *query, const char *base64,
                                  size_t length, char **ret, size_t *ret_size,
                                  struct snip52_error *error) {
     size_t size;
+    errno = 0;
     uint8_t *sealed = snip52_base64_decode(base64, length, &size);
     if (!sealed || size < S52_SIV_TAG_SIZE) {
         free(sealed);
-        return S52_FAIL(error, SNIP52_MALFORMED,
-                        "the reply's ciphertext is cut short or not base64");
+        return undecodable(error, "the reply's ciphertext is cut short or not base64");
     }
     size -= S52_SIV_TAG_SIZE;
     uint8_t *plain = calloc(1, size + 1);
@@ -103,12 +109,12 @@ static enum snip52_result unseal(const struct snip52_query *query, const char *b
 static enum snip52_result read_answer(const char *plain, size_t length, json_t **ret,
                                       struct snip52_error *error) {
     size_t size;
+    errno = 0;
     uint8_t *text = snip52_base64_decode(plain, length, &size);
     if (text)
         *ret = size == 0 ? json_null() : json_loadb((const char *)text, size, JSON_FLAGS, NULL);
     s52_wipe_and_free(text, size);
-    return *ret ? SNIP52_OK
-                : S52_FAIL(error, SNIP52_MALFORMED, "the contract's answer is not JSON");
+    return *ret ? SNIP52_OK : undecodable(error, "the contract's answer is not JSON");
 }
 
 /* An error is JSON such as {"generic_err": {"msg": "..."}}. Other shapes are quoted whole. */

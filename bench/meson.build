@@ -1,0 +1,8 @@
+if not get_option('tests')
+  subdir_done()
+endif
+
+benchmark('library',
+  executable('bench-library', 'library.c', dependencies: [snip52, libsodium]),
+  args: meson.project_source_root() / 'tests/vectors',
+)

@@ -1,0 +1,50 @@
+if not get_option('tests')
+  subdir_done()
+endif
+
+# cmocka hands every test a state, and few need one.
+test_args = ['-Wno-unused-parameter']
+test_dependencies = [snip52, libsodium, dependency('cmocka')]
+test_support = declare_dependency(
+  link_with: static_library('test_support', 'support.c',
+    c_args: '-DVECTORS="@0@"'.format(meson.project_source_root() / 'tests/vectors'),
+    dependencies: test_dependencies,
+  ),
+  compile_args: test_args,
+  dependencies: test_dependencies,
+)
+
+# To replay fixed keys, which the public interface never takes.
+library_internals = declare_dependency(include_directories: '../../src/snip52')
+
+# Each test_NAME.c, with what else it needs.
+unit_tests = {
+  'cbor': [],
+  'channels': [],
+  'encoding': [],
+  'ledger': [],
+  'no_memory': declare_dependency(link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=strndup'),
+  'notices': [],
+  'permits': [library_internals, dependency('libsecp256k1')],
+  'queries': library_internals,
+}
+
+if not get_option('library_only')
+  unit_tests += {
+    'base': base,
+  }
+endif
+
+foreach name, needs : unit_tests
+  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [test_support, needs]),
+    timeout: 300,
+  )
+endforeach
+
+test('installed_library', find_program('python3'), args: files('installed_library.py'), timeout: 300)
+
+# That test compiles the example as a user would. This target only tells clang-tidy how to.
+executable('open_notification', '../../examples/open_notification.c',
+  dependencies: snip52,
+  build_by_default: false,
+)
