@@ -45,7 +45,7 @@ static const struct {
 struct parser {
     const char *at;
     struct cddl *cddl;
-    unsigned depth;
+    unsigned depth, types;
     bool out_of_memory;
 };
 
@@ -113,6 +113,8 @@ static char *copy_word(struct parser *parser, struct word word) {
 }
 
 static struct cddl_type *new_type(struct parser *parser, struct cddl_type contents) {
+    if (++parser->types > SNIP52_CDDL_TYPES_MAX)
+        return NULL;
     struct cddl_type *type = malloc(sizeof(*type));
     if (!type) {
         parser->out_of_memory = true;

@@ -179,12 +179,12 @@ size_t s52_descriptor_size(const struct descriptor *descriptor) {
 }
 
 struct reading {
-    const uint8_t *bytes;
     json_t **at_least;
     char path[(SNIP52_NESTING_MAX + 1) * (SNIP52_LABEL_MAX + 1) + 1]; /* of the current value */
 };
 
-static json_t *read_value(struct reading *reading, const struct descriptor *node);
+static json_t *read_value(struct reading *reading, const struct descriptor *node,
+                          const uint8_t *bytes);
 
 /* A contract that runs out of bits sends the highest value. */
 static bool note_if_clamped(struct reading *reading, const uint8_t *bytes, size_t size) {
@@ -196,12 +196,13 @@ static bool note_if_clamped(struct reading *reading, const uint8_t *bytes, size_
     return json_array_append_new(*reading->at_least, json_string(reading->path)) == 0;
 }
 
-static json_t *read_list(struct reading *reading, const struct descriptor *node) {
+static json_t *read_list(struct reading *reading, const struct descriptor *node,
+                         const uint8_t *bytes) {
     size_t end = strlen(reading->path);
     json_t *list = json_array();
-    for (size_t i = 0; i < node->length; i++) {
+    for (size_t i = 0; i < node->length; i++, bytes += node->inner->size) {
         snprintf(reading->path + end, sizeof(reading->path) - end, "[%zu]", i);
-        if (json_array_append_new(list, read_value(reading, node->inner)) != 0) {
+        if (json_array_append_new(list, read_value(reading, node->inner, bytes)) != 0) {
             json_decref(list);
             return NULL;
         }
@@ -209,13 +210,14 @@ static json_t *read_list(struct reading *reading, const struct descriptor *node)
     return list;
 }
 
-static json_t *read_members(struct reading *reading, const struct descriptor *member) {
+static json_t *read_members(struct reading *reading, const struct descriptor *member,
+                            const uint8_t *bytes) {
     size_t end = strlen(reading->path);
     json_t *object = json_object();
-    for (; member; member = member->next) {
+    for (; member; bytes += member->size, member = member->next) {
         snprintf(reading->path + end, sizeof(reading->path) - end, "%s%s", end > 0 ? "." : "",
                  member->label);
-        if (json_object_set_new(object, member->label, read_value(reading, member)) != 0) {
+        if (json_object_set_new(object, member->label, read_value(reading, member, bytes)) != 0) {
             json_decref(object);
             return NULL;
         }
@@ -223,10 +225,8 @@ static json_t *read_members(struct reading *reading, const struct descriptor *me
     return object;
 }
 
-static json_t *read_value(struct reading *reading, const struct descriptor *node) {
-    const uint8_t *bytes = reading->bytes;
-    if (!node->inner)
-        reading->bytes += node->size;
+static json_t *read_value(struct reading *reading, const struct descriptor *node,
+                          const uint8_t *bytes) {
     switch (node->shape) {
     case SHAPE_BOOL:
         return json_boolean(bytes[0]);
@@ -239,9 +239,9 @@ static json_t *read_value(struct reading *reading, const struct descriptor *node
     case SHAPE_BYTES:
         return s52_json_hex(bytes, node->size);
     case SHAPE_LIST:
-        return read_list(reading, node);
+        return read_list(reading, node, bytes);
     case SHAPE_STRUCT:
-        return read_members(reading, node->inner);
+        return read_members(reading, node->inner, bytes);
     }
     return NULL;
 }
@@ -249,9 +249,9 @@ static json_t *read_value(struct reading *reading, const struct descriptor *node
 bool s52_descriptor_read(const struct descriptor *descriptor, struct snip52_notice *notice) {
     if (notice->raw_size < descriptor->size)
         return true;
-    struct reading reading = {.bytes = notice->raw, .at_least = &notice->at_least};
+    struct reading reading = {.at_least = &notice->at_least};
     /* The members of an outermost struct are the fields. Anything else is the only field. */
-    notice->data =
-        read_members(&reading, descriptor->shape == SHAPE_STRUCT ? descriptor->inner : descriptor);
+    notice->data = read_members(
+        &reading, descriptor->shape == SHAPE_STRUCT ? descriptor->inner : descriptor, notice->raw);
     return notice->data != NULL;
 }

@@ -9,9 +9,9 @@
 
 #define KEY_PREFIX "snip52:"
 
-static_assert(sizeof(struct hmac_sha256_ctx) <= sizeof(struct snip52_id_key) &&
-                  _Alignof(struct hmac_sha256_ctx) <= _Alignof(struct snip52_id_key),
-              "struct snip52_id_key must hold nettle's context");
+static_assert(sizeof(struct hmac_sha256_ctx) <= sizeof(struct snip52_id_key),
+              "too small for nettle");
+static_assert(_Alignof(struct hmac_sha256_ctx) <= _Alignof(uint64_t), "misaligned for nettle");
 
 void snip52_id_key_init(struct snip52_id_key *key, const uint8_t seed[SNIP52_SEED_SIZE]) {
     hmac_sha256_set_key((struct hmac_sha256_ctx *)key, SNIP52_SEED_SIZE, seed);

@@ -22,6 +22,9 @@ char *repeated(const char *text, size_t count) __attribute__((returns_nonnull));
 int release_all(void **state);
 #define TEST(function) cmocka_unit_test_teardown(function, release_all)
 
+/* cmocka hands every test a state, and few need one. */
+#define UNUSED __attribute__((unused))
+
 /* JSON written with single quotes, which keeps C strings readable. */
 json_t *parsed(const char *text);
 

@@ -26,7 +26,7 @@ static json_t *labelled(const char *cddl, const char *hex) {
     return data;
 }
 
-static void payloads_that_fit(void **state) {
+static void payloads_that_fit(UNUSED void **state) {
     const char *cases[][3] = {
         {"c=[a:int,b:bigint]", "82 3bffffffffffffffff c3420100",
          "{'a':'-18446744073709551616','b':'-257'}"},
@@ -55,7 +55,7 @@ static void payloads_that_fit(void **state) {
         assert_json_equal(labelled(cases[i][0], cases[i][1]), parsed(cases[i][2]));
 }
 
-static void payloads_that_do_not_fit_come_raw(void **state) {
+static void payloads_that_do_not_fit_come_raw(UNUSED void **state) {
     const char *cases[][2] = {
         {"c=[a:uint]", ""},
         {"c=[a:uint]", "0000"},
@@ -81,7 +81,7 @@ static void payloads_that_do_not_fit_come_raw(void **state) {
         assert_json_equal(labelled(cases[i][0], cases[i][1]), NULL);
 }
 
-static void unreadable_cddl_costs_only_the_labels(void **state) {
+static void unreadable_cddl_costs_only_the_labels(UNUSED void **state) {
     const char *texts[] = {"",
                            "c",
                            "c=[a:uint",
@@ -98,7 +98,7 @@ static void unreadable_cddl_costs_only_the_labels(void **state) {
 }
 
 /* Each declares far more than it holds. */
-static void allocation_bombs_are_harmless(void **state) {
+static void allocation_bombs_are_harmless(UNUSED void **state) {
     const char *bombs[] = {"9a10000000",          "9bffffffffffffffff", "ba10000000",
                            "bbffffffffffffffff",  "5a7fffffff",         "5bffffffffffffffff",
                            "5bfffffffffffffff8",  "7bffffffffffffffff", "c25bffffffffffffffff",
@@ -138,7 +138,11 @@ static json_t *with_schema_size(size_t size) {
     return labelled(printed("c=uint%s", repeated(" ", size - 6)), "00");
 }
 
-static void limits(void **state) {
+static json_t *with_types(size_t count) {
+    return labelled(printed("c=[%s]", repeated("?nil,", count - 1)), "80");
+}
+
+static void limits(UNUSED void **state) {
     const struct {
         json_t *(*label)(size_t amount);
         size_t limit, far_over;
@@ -149,6 +153,7 @@ static void limits(void **state) {
         {with_size, SNIP52_DATA_SIZE_MAX, 1000000},
         {with_bignum, SNIP52_BIGNUM_SIZE_MAX, 60000},
         {with_label, SNIP52_LABEL_MAX, 30000},
+        {with_types, SNIP52_CDDL_TYPES_MAX, 6000},
         {with_schema_size, SNIP52_SCHEMA_SIZE_MAX, 10000000},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
@@ -159,7 +164,7 @@ static void limits(void **state) {
 }
 
 /* Without a bound on effort, none of these would ever return. */
-static void schemas_that_backtrack_without_end_give_up(void **state) {
+static void schemas_that_backtrack_without_end_give_up(UNUSED void **state) {
     assert_null(labelled("c=c/c/c/c", "00"));
     assert_null(labelled("c=[c]/[c]/[c]/[c]/[c]/[c]/[c]/[c]", printed("%s00", repeated("81", 16))));
     assert_null(labelled("c=[bstr,nil]/c/c", printed("82 99ea60%s 00", repeated("00", 60000))));
