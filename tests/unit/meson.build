@@ -2,15 +2,12 @@ if not get_option('tests')
   subdir_done()
 endif
 
-# cmocka hands every test a state, and few need one.
-test_args = ['-Wno-unused-parameter']
 test_dependencies = [snip52, libsodium, dependency('cmocka')]
 test_support = declare_dependency(
   link_with: static_library('test_support', 'support.c',
     c_args: '-DVECTORS="@0@"'.format(meson.project_source_root() / 'tests/vectors'),
     dependencies: test_dependencies,
   ),
-  compile_args: test_args,
   dependencies: test_dependencies,
 )
 
@@ -32,6 +29,7 @@ unit_tests = {
 if not get_option('library_only')
   unit_tests += {
     'base': base,
+    'frame': [base, chain, declare_dependency(sources: 'plain_frame.c')],
   }
 endif
 

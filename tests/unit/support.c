@@ -33,8 +33,7 @@ json_t *keep_json(json_t *value) {
     return keep_with(value, release_json);
 }
 
-int release_all(void **state) {
-    (void)state;
+int release_all(UNUSED void **state) {
     while (newest) {
         struct kept *kept = newest;
         newest = kept->older;
@@ -179,8 +178,7 @@ struct snip52_channel *channel_from(const json_t *row) {
     return keep_with(channel, release_channel);
 }
 
-int start_library(void **state) {
-    (void)state;
+int start_library(UNUSED void **state) {
     return snip52_init(NULL) == SNIP52_OK ? 0 : -1;
 }
 

@@ -21,7 +21,7 @@ static void assert_same_set(const struct ranges *set, uint64_t base, const bool 
     assert_int_equal(set->count, runs);
 }
 
-static void ranges_agree_with_a_plain_set(void **state) {
+static void ranges_agree_with_a_plain_set(UNUSED void **state) {
     uint64_t seed = 7;
     for (int round = 0; round < 40; round++) {
         uint64_t base = round % 2 ? 0 : UINT64_MAX - (SPAN - 1);
@@ -40,7 +40,7 @@ static void ranges_agree_with_a_plain_set(void **state) {
     }
 }
 
-static void printable_text_has_no_controls(void **state) {
+static void printable_text_has_no_controls(UNUSED void **state) {
     const char *cases[][2] = {
         {"caf\u00e9 \U0001F600", "caf\u00e9 \U0001F600"},   {"a\r\nb\tc\u2028", "a  b c "},
         {"\x1b[31m\x7f\xc2\x9b", "\ufffd[31m\ufffd\ufffd"}, {"\u202ex\u202c", "\ufffdx\ufffd"},
@@ -54,7 +54,7 @@ static void printable_text_has_no_controls(void **state) {
     assert_string_equal(keep(text_printable("abcdefg", 7, 6)), "abc\u2026");
 }
 
-static void any_bytes_become_stable_utf8_within_the_limit(void **state) {
+static void any_bytes_become_stable_utf8_within_the_limit(UNUSED void **state) {
     const char *pieces[] = {"a", "\n", "\x1b", "\xff", "\xe2\x80", "\xae", "\u4e16", "\U0001F600"};
     uint64_t seed = 8;
     for (int round = 0; round < 5000; round++) {
@@ -70,7 +70,7 @@ static void any_bytes_become_stable_utf8_within_the_limit(void **state) {
     }
 }
 
-static void trimming_numbers_and_hex(void **state) {
+static void trimming_numbers_and_hex(UNUSED void **state) {
     uint64_t number;
     uint8_t bytes[2];
     assert_string_equal(text_trim(printed("\ufeff \ta b\r\n")), "a b");
@@ -86,7 +86,7 @@ static void trimming_numbers_and_hex(void **state) {
     assert_false(text_to_bytes("abzz", 4, bytes, 2));
 }
 
-static void dates_are_local_unless_they_name_a_zone(void **state) {
+static void dates_are_local_unless_they_name_a_zone(UNUSED void **state) {
     const char *cases[][2] = {
         {"2027-01-02", "2027-01-01T23:00:00Z"},
         {"2027-07-02 12:00", "2027-07-02T10:00:00Z"},
@@ -115,7 +115,7 @@ static void dates_are_local_unless_they_name_a_zone(void **state) {
         assert_false(date_parse(others[i], &date));
 }
 
-static void a_formatted_date_parses_back(void **state) {
+static void a_formatted_date_parses_back(UNUSED void **state) {
     uint64_t seed = 9;
     for (int round = 0; round < 5000; round++) {
         int64_t date = (int64_t)random_below(&seed, INT32_MAX), parsed_back;

@@ -34,7 +34,7 @@ static struct snip52_notice opened(const json_t *row, const char *hex) {
     return notice;
 }
 
-static void clamped_fields_are_named_by_their_path(void **state) {
+static void clamped_fields_are_named_by_their_path(UNUSED void **state) {
     json_t *row = bloom_row(
         8, "{'type':'struct','label':'t','members':["
            "{'type':'uint8[2][2]','label':'grid'},{'type':'bytes1','label':'b'},"
@@ -45,7 +45,7 @@ static void clamped_fields_are_named_by_their_path(void **state) {
     snip52_notice_clear(&notice);
 }
 
-static void the_chance_follows_how_full_the_filter_is(void **state) {
+static void the_chance_follows_how_full_the_filter_is(UNUSED void **state) {
     /* The hash of our ID starts 0x6668, which sets bits 3, 1 and 4. */
     struct snip52_notice sparse = opened(bloom_row(8, "null"), "1b");
     struct snip52_notice full = opened(bloom_row(8, "null"), "ff");
@@ -54,7 +54,7 @@ static void the_chance_follows_how_full_the_filter_is(void **state) {
 }
 
 /* Our ID is all zeros, and so is its pad. */
-static void a_packet_may_differ_in_size_from_its_data(void **state) {
+static void a_packet_may_differ_in_size_from_its_data(UNUSED void **state) {
     struct snip52_notice padded = opened(packets(1, 3), "ff 0000000000000000 010203");
     struct snip52_notice cut = opened(packets(1, 1), "ff 0000000000000000 01");
     assert_json_equal(padded.data, parsed("{'x':'258'}"));
@@ -63,7 +63,7 @@ static void a_packet_may_differ_in_size_from_its_data(void **state) {
     snip52_notice_clear(&cut);
 }
 
-static void a_channel_opens_only_in_its_own_mode(void **state) {
+static void a_channel_opens_only_in_its_own_mode(UNUSED void **state) {
     const uint8_t value[32] = {0};
     struct snip52_notice notice;
     const struct snip52_channel *direct = channel_from(parsed("{'channel':'c','mode':'txhash'}"));
@@ -73,7 +73,7 @@ static void a_channel_opens_only_in_its_own_mode(void **state) {
                      SNIP52_UNSUPPORTED);
 }
 
-static void unknown_types_are_never_guessed(void **state) {
+static void unknown_types_are_never_guessed(UNUSED void **state) {
     const char *types[] = {"",
                            "uint",
                            "uint0",
@@ -167,7 +167,7 @@ static enum snip52_result with_rows(size_t count) {
     return result;
 }
 
-static void limits(void **state) {
+static void limits(UNUSED void **state) {
     const struct {
         enum snip52_result (*parse)(size_t amount);
         size_t limit, far_over;
@@ -193,7 +193,7 @@ static void limits(void **state) {
     assert_int_equal(parse_result(typed("struct[4000][4000][4000]")), SNIP52_UNSUPPORTED);
 }
 
-static void the_largest_of_everything_still_opens(void **state) {
+static void the_largest_of_everything_still_opens(UNUSED void **state) {
     struct snip52_notice notice =
         opened(packets(1, SNIP52_PACKET_SIZE_MAX),
                printed("ff%s", repeated("00", 8 + SNIP52_PACKET_SIZE_MAX)));

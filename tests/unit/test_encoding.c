@@ -22,7 +22,7 @@ static void check_vector(void **state) {
     assert_string_equal(text, text_at(vector, "expect.canonical"));
 }
 
-static void addresses_are_taken_as_typed(void **state) {
+static void addresses_are_taken_as_typed(UNUSED void **state) {
     char address[SNIP52_ADDRESS_MAX];
     const char *longer = text_at(vector_named("bech32.json", "32-bytes"), "text");
     const char *typed = " \tSECRET16TK7KZ30KXJCX23Z48NTG02SFSWW0WYXYR45DD \r\n";
@@ -32,7 +32,7 @@ static void addresses_are_taken_as_typed(void **state) {
     assert_string_equal(address, longer);
 }
 
-static void a_bad_address_is_explained(void **state) {
+static void a_bad_address_is_explained(UNUSED void **state) {
     const char *cases[][2] = {
         {"changed-data", "typo"},       {"bad-character", "'b' (character 13)"},
         {"cut-short", "cut short"},     {"mixed-case", "upper and lower case"},
@@ -48,7 +48,7 @@ static void a_bad_address_is_explained(void **state) {
     }
 }
 
-static void bech32_stops_at_90_characters(void **state) {
+static void bech32_stops_at_90_characters(UNUSED void **state) {
     uint8_t data[1000] = {0};
     char text[SNIP52_BECH32_MAX];
     struct snip52_bech32 decoded;
@@ -78,7 +78,7 @@ static void assert_decodes_like_libsodium(const char *text, size_t length) {
     free(bytes);
 }
 
-static void base64_has_one_spelling(void **state) {
+static void base64_has_one_spelling(UNUSED void **state) {
     static const char damage[] = "AB/+=== \n\r\t-_"; /* and its terminator */
     uint64_t seed = 1;
     for (int round = 0; round < 100000; round++) {
@@ -102,7 +102,7 @@ static void base64_has_one_spelling(void **state) {
     assert_null(snip52_base64_decode("AA\xc3\xa9", 4, &size));
 }
 
-static void attribute_keys(void **state) {
+static void attribute_keys(UNUSED void **state) {
     struct snip52_attribute_key key;
     const char *padded = "snip52:" ID "   ", *bloom = "snip52:#multi  ";
     assert_true(snip52_attribute_key_parse(padded, strlen(padded), &key));

@@ -58,7 +58,7 @@ static void compare_from(uint64_t base, uint64_t *seed) {
     snip52_ledger_free(ledger);
 }
 
-static void agrees_with_a_plain_set(void **state) {
+static void agrees_with_a_plain_set(UNUSED void **state) {
     const uint64_t bases[] = {0, 1, 127, 128, 21423396, UINT64_MAX / 2 - 700, UINT64_MAX - SPAN};
     uint64_t seed = 52;
     for (size_t round = 0; round < 10 * COUNT(bases); round++)
@@ -66,7 +66,7 @@ static void agrees_with_a_plain_set(void **state) {
 }
 
 /* Each number waits a random while in a pool, so there is no moment at which all are in order. */
-static void stays_flat_over_ten_million_numbers(void **state) {
+static void stays_flat_over_ten_million_numbers(UNUSED void **state) {
     enum { TOTAL = 10000000, POOL = 32, START = 1000003 };
     struct snip52_ledger *ledger = snip52_ledger_new(START);
     uint64_t pool[POOL], seed = 3;
@@ -89,7 +89,7 @@ static void stays_flat_over_ten_million_numbers(void **state) {
     snip52_ledger_free(ledger);
 }
 
-static void what_is_below_the_head_takes_no_space(void **state) {
+static void what_is_below_the_head_takes_no_space(UNUSED void **state) {
     struct snip52_ledger *ledger = snip52_ledger_new(1000);
     assert_int_equal(snip52_ledger_add(ledger, 5, 5), SNIP52_OK);
     assert_int_equal(snip52_ledger_head(ledger), 1000);
@@ -101,7 +101,7 @@ static void what_is_below_the_head_takes_no_space(void **state) {
     snip52_ledger_free(ledger);
 }
 
-static void a_range_past_the_limit_changes_nothing(void **state) {
+static void a_range_past_the_limit_changes_nothing(UNUSED void **state) {
     uint64_t room = 128 * (uint64_t)SNIP52_LEDGER_BATCHES_MAX;
     struct snip52_ledger *ledger = snip52_ledger_new(0);
     assert_int_equal(snip52_ledger_add(ledger, 1, UINT64_MAX - 1), SNIP52_UNSUPPORTED);
@@ -115,7 +115,7 @@ static void a_range_past_the_limit_changes_nothing(void **state) {
     snip52_ledger_free(ledger);
 }
 
-static void the_stored_form_is_fixed(void **state) {
+static void the_stored_form_is_fixed(UNUSED void **state) {
     struct snip52_ledger *ledger = snip52_ledger_new(5);
     size_t size;
     assert_int_equal(snip52_ledger_add(ledger, 255, 257), SNIP52_OK);
@@ -127,7 +127,7 @@ static void the_stored_form_is_fixed(void **state) {
                                 "0000000000000002 0000000000000000 0000000000000003"));
 }
 
-static void a_damaged_stored_form_is_refused(void **state) {
+static void a_damaged_stored_form_is_refused(UNUSED void **state) {
     const char *batches[] = {
         "00",                                                 /* cut short */
         "0000000000000001 0000000000000000 0000000000000000", /* empty */

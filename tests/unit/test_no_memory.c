@@ -72,13 +72,13 @@ static enum snip52_result verify_permit(void) {
     return result;
 }
 
-static void channel_info(void **state) {
+static void channel_info(UNUSED void **state) {
     const json_t *vector = vector_named("channel_info.json", "spec-three-modes");
     input = keep_json(json_loads(text_at(vector, "response_text"), 0, NULL));
     fail_each_allocation(parse_info);
 }
 
-static void payloads(void **state) {
+static void payloads(UNUSED void **state) {
     const json_t *vector = vector_named("direct.json", "reaction-rev2");
     channel = channel_from(vector);
     secret = from_base64(text_at(vector, "seed"));
@@ -89,7 +89,7 @@ static void payloads(void **state) {
     fail_each_allocation(open_attribute);
 }
 
-static void packets(void **state) {
+static void packets(UNUSED void **state) {
     const char *names[] = {"struct-array", "clamped-max"};
     for (size_t i = 0; i < COUNT(names); i++) {
         const json_t *vector = vector_named("bloom.json", names[i]);
@@ -100,7 +100,7 @@ static void packets(void **state) {
     }
 }
 
-static void permits(void **state) {
+static void permits(UNUSED void **state) {
     input = at(vector_named("permits.json", "secretjs-several"), "permit");
     fail_each_allocation(verify_permit);
 }

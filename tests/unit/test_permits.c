@@ -129,7 +129,7 @@ static json_t *signature_on(const char *text) {
                                keep(snip52_base64_encode(bytes, sizeof(bytes)))));
 }
 
-static void a_blanket_permit_signs_its_dates_and_keeps_its_params(void **state) {
+static void a_blanket_permit_signs_its_dates_and_keeps_its_params(UNUSED void **state) {
     json_t *signature = signature_on(
         "{\"account_number\":\"0\",\"chain_id\":\"secret-4\",\"fee\":{\"amount\":[{\"amount\":"
         "\"0\","
@@ -149,7 +149,7 @@ static void a_blanket_permit_signs_its_dates_and_keeps_its_params(void **state) 
     assert_int_equal(snip52_permit_verify(permit, account, NULL), SNIP52_AUTH_FAIL);
 }
 
-static void a_permit_covers_only_its_tokens(void **state) {
+static void a_permit_covers_only_its_tokens(UNUSED void **state) {
     const json_t *permit = at(vector_named("permits.json", "secretjs-several"), "permit");
     assert_true(snip52_permit_covers(permit, text_at(permit, "params.allowed_tokens.1")));
     assert_false(snip52_permit_covers(permit, "secret1ecyvckq6fu0457j9y7f4dpw3audv2vfs3kyg0v"));
@@ -163,7 +163,7 @@ static void assert_not_assembled(const json_t *input, const json_t *signature, c
     assert_contains(error.text, words);
 }
 
-static void a_document_that_contracts_cannot_rebuild_is_named_as_such(void **state) {
+static void a_document_that_contracts_cannot_rebuild_is_named_as_such(UNUSED void **state) {
     const json_t *permit = at(vector_named("permits.json", "secretjs-owner"), "permit");
     const struct {
         const char *object, *member, *value, *words;
@@ -187,7 +187,7 @@ static void a_document_that_contracts_cannot_rebuild_is_named_as_such(void **sta
     }
 }
 
-static void what_is_missing_is_named(void **state) {
+static void what_is_missing_is_named(UNUSED void **state) {
     const json_t *permit = at(vector_named("permits.json", "secretjs-owner"), "permit");
     json_t *document = keep_json(snip52_permit_document(at(permit, "params")));
     json_t *short_signature = keep_json(json_deep_copy(at(permit, "signature")));

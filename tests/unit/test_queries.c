@@ -185,13 +185,13 @@ static void check_channel_info(void **state) {
                          words);
 }
 
-static void refusals_of_other_shapes_are_quoted_whole(void **state) {
+static void refusals_of_other_shapes_are_quoted_whole(UNUSED void **state) {
     assert_refusal_reads("{\"not_found\":{\"kind\":\"Seed\"}}",
                          "{\"not_found\":{\"kind\":\"Seed\"}}");
     assert_refusal_reads("plain words", "plain words");
 }
 
-static void a_long_message_is_cut_between_characters(void **state) {
+static void a_long_message_is_cut_between_characters(UNUSED void **state) {
     struct snip52_query query = any_query();
     for (size_t shift = 0; shift < 3; shift++) {
         const char *message = printed("%s%s", repeated("x", shift), repeated("\u4e16", 500));
@@ -203,7 +203,7 @@ static void a_long_message_is_cut_between_characters(void **state) {
     }
 }
 
-static void only_a_decrypted_error_counts_as_a_refusal(void **state) {
+static void only_a_decrypted_error_counts_as_a_refusal(UNUSED void **state) {
     const char *unencrypted = "Execution error: Enclave: failed to decrypt data";
     const char *empty = "AAAAAAAAAAAAAAAAAAAAAA==", *longer = "AAAAAAAAAAAAAAAAAAAAAAAAAAAA";
     assert_reply_fails(json_pack("{ss}", "message", unencrypted), SNIP52_MALFORMED, unencrypted);
@@ -216,7 +216,7 @@ static void only_a_decrypted_error_counts_as_a_refusal(void **state) {
     assert_reply_fails(json_pack("{ss}", "data", sealed(&query, "e3s=")), SNIP52_MALFORMED, "JSON");
 }
 
-static void each_query_has_fresh_keys_and_a_weak_io_key_is_refused(void **state) {
+static void each_query_has_fresh_keys_and_a_weak_io_key_is_refused(UNUSED void **state) {
     struct snip52_query first, second;
     uint8_t io_key[SNIP52_IO_KEY_SIZE] = {0};
     assert_int_equal(snip52_query_init(&first, io_key), SNIP52_MALFORMED);
@@ -229,7 +229,7 @@ static void each_query_has_fresh_keys_and_a_weak_io_key_is_refused(void **state)
     assert_int_equal(snip52_query_seal(&first, "3df9", parsed("{}"), &text), SNIP52_MALFORMED);
 }
 
-static void a_wrong_viewing_key_is_a_refusal(void **state) {
+static void a_wrong_viewing_key_is_a_refusal(UNUSED void **state) {
     struct snip52_info info;
     struct snip52_error error;
     json_t *answer = parsed("{'viewing_key_error':{'msg':'Wrong viewing key'}}");
@@ -239,7 +239,7 @@ static void a_wrong_viewing_key_is_a_refusal(void **state) {
                      SNIP52_MALFORMED);
 }
 
-static void a_bad_row_costs_only_itself(void **state) {
+static void a_bad_row_costs_only_itself(UNUSED void **state) {
     json_t *answer = parsed(
         "{'channel_info':{'seed':'jnpsxjrsrBNJXAktg+KJzr4xZmOR7mSwbiagE58Q8Jg=','channels':["
         "7, {'channel':'a'}, {'channel':'a','mode':'counter'}, {'channel':'a','counter':'-1'},"
