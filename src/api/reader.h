@@ -12,6 +12,9 @@ struct reader;
 struct reader *reader_new(struct service *service, const json_t *selection, struct fault *fault);
 void reader_free(struct reader *reader);
 
+/* The seq of the last record that it has passed. */
+uint64_t reader_position(const struct reader *reader);
+
 /* Gets a record as one line of JSON, without the line break. Returns whether it wants another. */
 typedef bool reader_visit(void *context, uint64_t seq, const char *json, size_t size);
 

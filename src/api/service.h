@@ -46,6 +46,9 @@ const char *service_chain_id(const struct service *service);
 /* 0 while the store waits for its key. */
 uint64_t service_last_seq(const struct service *service);
 
+/* The highest height that is known to exist, or 0. */
+uint64_t service_tip(const struct service *service);
+
 /* NULL unless a watched `contract` is a SNIP-20 token. */
 const struct token *service_token(const struct service *service, const char *contract);
 bool service_is_muted(const struct service *service, const char *watch);

@@ -54,3 +54,8 @@ uint64_t json_digits_at(const json_t *object, const char *key) {
     uint64_t number;
     return digits && text_to_number(digits, strlen(digits), &number) ? number : 0;
 }
+
+void json_put_nonzero(json_t *object, const char *key, uint64_t number) {
+    if (number)
+        json_put_number(object, key, number);
+}

@@ -13,6 +13,9 @@ bool json_flag_at(const json_t *object, const char *key);
 void json_put_text(json_t *object, const char *key, const char *text);
 void json_put_number(json_t *object, const char *key, uint64_t number);
 
+/* Leaves the member out if it is 0. */
+void json_put_nonzero(json_t *object, const char *key, uint64_t number);
+
 bool json_array_has_text(const json_t *array, const char *text);
 
 /* Bytes as lower-case hex. Reading fails unless there are exactly `size`. */

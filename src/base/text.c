@@ -84,3 +84,7 @@ bool text_to_bytes(const char *hex, size_t length, uint8_t *ret, size_t size) {
 bool text_equal(const char *a, const char *b) {
     return a && b && strcmp(a, b) == 0;
 }
+
+bool text_is_digits(const char *text) {
+    return text && *text && text[strspn(text, "0123456789")] == '\0';
+}

@@ -37,6 +37,14 @@ void timer_start(struct timer *timer, uint64_t delay) {
     sd_event_source_set_enabled(timer->source, SD_EVENT_ONESHOT);
 }
 
+void timer_fire_by(struct timer *timer, uint64_t when) {
+    uint64_t now = clock_now(), deadline = UINT64_MAX;
+    if (timer_running(timer))
+        sd_event_source_get_time(timer->source, &deadline);
+    if (when < deadline && now < deadline)
+        timer_start(timer, when > now ? when - now : 0);
+}
+
 void timer_stop(struct timer *timer) {
     sd_event_source_set_enabled(timer->source, SD_EVENT_OFF);
 }

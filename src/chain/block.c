@@ -75,6 +75,7 @@ static bool assemble(struct assembly *block, struct view bytes, struct view resu
     struct tx *tx = tx_read(bytes, result);
     if (!tx)
         return false;
+    tx->index = block->tally.count;
     tally_add(&block->tally, tx);
     if (tx->emission_count == 0) {
         tx_free(tx);

@@ -40,22 +40,13 @@ struct catchup {
     struct queue *queue;
     struct http *http;
     struct timer *timer;
-    uint64_t wake_at;
     struct lane lanes[LANES];
     void (*changed)(void *context);
     void *context;
 };
 
-static void wake_at(struct catchup *catchup, uint64_t when) {
-    if (timer_running(catchup->timer) && catchup->wake_at <= when)
-        return;
-    uint64_t now = clock_now();
-    catchup->wake_at = when;
-    timer_start(catchup->timer, when > now ? when - now : 0);
-}
-
 void catchup_wake(struct catchup *catchup) {
-    wake_at(catchup, 0);
+    timer_fire_by(catchup->timer, 0);
 }
 
 static void release(struct lane *lane) {
@@ -196,7 +187,7 @@ static void fetch_next(struct lane *lane) {
     if (lacked && !hope)
         give_up(lane);
     else
-        wake_at(catchup, soonest);
+        timer_fire_by(catchup->timer, soonest);
 }
 
 static void work(struct lane *lane) {
@@ -211,7 +202,7 @@ static void work(struct lane *lane) {
             release(lane);
     } else if (!queue_takes_fetched(catchup->queue)) {
         /* Polled, so that the main thread's pace shows in no request's timing. */
-        wake_at(catchup, clock_now() + QUEUE_POLL);
+        timer_fire_by(catchup->timer, clock_now() + QUEUE_POLL);
     } else if (leading || stretch_weight(lane->stretch) < LANE_WEIGHT_LIMIT) {
         fetch_next(lane);
     }

@@ -148,7 +148,7 @@ static void on_message(void *context, const char *text, size_t size) {
     struct frame frame = frame_read(text, size, current(feed)->network->chain_id);
     switch (frame.kind) {
     case FRAME_TX:
-        prover_take_tx(feed->prover, frame.tx, frame.index);
+        prover_take_tx(feed->prover, frame.tx);
         break;
     case FRAME_HEADER:
         take_header(feed, &frame.header);

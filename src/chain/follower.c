@@ -33,6 +33,7 @@ struct worker {
     struct feed *feed;
     struct catchup *catchup;
     struct timer *grace;
+    uint64_t owed;
     uint64_t graced; /* the tip when the grace began */
 };
 
@@ -58,10 +59,11 @@ static uint64_t lowest_missing_above(const struct ranges *missing, uint64_t heig
 static void raise_due(struct worker *worker, uint64_t height) {
     if (height <= worker->wanted.due)
         return;
-    bool work = worker->wanted.requested.count > 0 ||
-                lowest_missing_above(&worker->wanted.missing, worker->wanted.due) <= height;
+    bool missed = lowest_missing_above(&worker->wanted.missing, worker->wanted.due) <= height;
     worker->wanted.due = height;
-    if (work)
+    if (missed)
+        worker->owed = height;
+    if (missed || worker->wanted.requested.count > 0)
         catchup_wake(worker->catchup);
 }
 
@@ -88,7 +90,7 @@ static void publish(void *context) {
     endpoints_describe(&worker->endpoints, "rpc", endpoints);
     pthread_mutex_lock(&follower->lock);
     follower->shared.status = (struct follower_status){
-        feed->connected, feed->behind, worker->endpoints.preferred, feed->tip, worker->wanted.due};
+        feed->connected, feed->behind, worker->endpoints.preferred, feed->tip, worker->owed};
     json_decref(follower->shared.endpoints);
     follower->shared.endpoints = endpoints;
     pthread_mutex_unlock(&follower->lock);

@@ -13,7 +13,7 @@ struct follower_status {
     bool connected, behind; /* as in struct feed_status */
     size_t endpoint;        /* which of the configured ones it is on */
     uint64_t tip;
-    uint64_t due; /* heights up to here should have been delivered by now */
+    uint64_t owed; /* the highest height that the live feed has failed to bring */
 };
 
 /* Delivers every height in `missing`, whose last run has no end. `news` is called on `loop` when

@@ -5,15 +5,16 @@ static struct frame read_tx(struct view tx_result) {
     static const char *const names[] = {"height", "index", "tx", "result", NULL};
     struct view member[4];
     struct frame frame = {FRAME_UNUSABLE};
-    uint64_t height;
+    uint64_t height, index = 0;
     /* Zero values are left out, so a block's first transaction has no index. */
     if (!view_pick(tx_result, names, member) || !view_number(member[HEIGHT], &height) ||
-        (member[INDEX].at && !view_number(member[INDEX], &frame.index)))
+        (member[INDEX].at && !view_number(member[INDEX], &index)))
         return frame;
     frame.tx = tx_read(member[TX], member[RESULT]);
     if (frame.tx) {
         frame.kind = FRAME_TX;
         frame.tx->height = height;
+        frame.tx->index = index;
     }
     return frame;
 }

@@ -14,7 +14,6 @@ enum frame_kind {
 struct frame {
     enum frame_kind kind;
     struct tx *tx;        /* FRAME_TX; the caller's to free */
-    uint64_t index;       /* FRAME_TX: its place in the block */
     struct header header; /* FRAME_HEADER */
     uint64_t id;          /* FRAME_ANSWER and FRAME_ERROR; 0 if it is not a number */
     struct view error;    /* FRAME_ERROR; points into the text */

@@ -90,13 +90,13 @@ static bool has_room(struct prover *prover, const struct open_block *block) {
            (block->has_header || prover->waiting_weight < WAITING_WEIGHT_LIMIT);
 }
 
-void prover_take_tx(struct prover *prover, struct tx *tx, uint64_t index) {
+void prover_take_tx(struct prover *prover, struct tx *tx) {
     struct open_block *block = open_block(prover, tx->height);
     if (!block || !has_room(prover, block)) {
         tx_free(tx);
         return;
     }
-    if (index == block->tally.count)
+    if (tx->index == block->tally.count)
         tally_add(&block->tally, tx);
     if (tx->emission_count == 0)
         tx_free(tx);

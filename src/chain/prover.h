@@ -15,4 +15,4 @@ void prover_free(struct prover *prover);
 void prover_take_header(struct prover *prover, const struct header *header);
 
 /* Takes over `tx`. */
-void prover_take_tx(struct prover *prover, struct tx *tx, uint64_t index);
+void prover_take_tx(struct prover *prover, struct tx *tx);

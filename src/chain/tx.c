@@ -173,6 +173,7 @@ json_t *tx_save(const struct tx *tx, const struct emission *emission) {
     json_t *saved = json_pack("{s:I, s:I, s:s, s:o, s:o}", "height", (json_int_t)tx->height, "time",
                               (json_int_t)tx->time, "contract", emission->contract, "callers",
                               callers, "attributes", attributes);
+    json_put_number(saved, "index", tx->index);
     json_put_bytes(saved, "hash", tx->hash, sizeof(tx->hash));
     return saved;
 }
@@ -180,6 +181,7 @@ json_t *tx_save(const struct tx *tx, const struct emission *emission) {
 struct tx *tx_load(const json_t *saved) {
     struct tx *tx = NEW(struct tx);
     tx->height = json_number_at(saved, "height");
+    tx->index = json_number_at(saved, "index");
     tx->time = (int64_t)json_number_at(saved, "time");
     json_bytes_at(saved, "hash", tx->hash, sizeof(tx->hash));
     size_t i;

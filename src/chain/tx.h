@@ -24,6 +24,7 @@ struct emission {
 
 struct tx {
     uint64_t height;
+    uint64_t index; /* its place in the block */
     int64_t time;
     uint8_t hash[SNIP52_TXHASH_SIZE];
     struct emission *emissions;
@@ -35,7 +36,7 @@ struct tx {
 };
 
 /* From the base64 of its bytes and its execution result. NULL if either is malformed; a malformed
- * attribute only drops out. The caller fills in the height and the time. */
+ * attribute only drops out. The caller fills in the height, index and time. */
 struct tx *tx_read(struct view bytes, struct view result);
 
 /* Frees the whole list. */

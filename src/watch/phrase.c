@@ -99,7 +99,7 @@ char *phrase_fields(const json_t *data) {
     for (int pass = 0; pass < 2; pass++) {
         const char *label;
         json_t *value;
-        json_object_foreach((json_t *)data, label, value) {
+        json_object_foreach ((json_t *)data, label, value) {
             if (shown < FIELDS_SHOWN && is_text(value) == (pass == 0)) {
                 add_field(&text, label, value);
                 shown++;

@@ -1,0 +1,315 @@
+#include "api/connection.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "api/buffer.h"
+#include "api/commands.h"
+#include "api/reader.h"
+#include "api/request.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/timer.h"
+
+#define LINE_LIMIT ((size_t)1 << 20)
+#define CALLS_MAX 64
+#define REQUESTS_PER_TURN 8
+/* Above this, no further request is read and no further record is written. */
+#define OUTPUT_LIMIT ((size_t)48 << 10)
+#define STALL_LIMIT (30 * SECOND)
+
+struct stream {
+    struct reader *reader; /* NULL if there is none */
+    bool follows, at_end;
+    json_t *id; /* of its request */
+    uint64_t count;
+};
+
+struct connection {
+    struct service *service;
+    int fd; /* -1 once it is closed, and only running commands keep it alive */
+    sd_event_source *source;
+    struct timer *next_turn, *stall;
+    struct buffer input, output;
+    size_t searched; /* so much of the input holds no line break */
+    bool input_ended;
+    unsigned calls;
+    struct stream stream;
+    void (*ended)(void *context, struct connection *connection);
+    void *context;
+};
+
+struct call {
+    struct connection *connection;
+    json_t *id;
+};
+
+static void end_stream(struct stream *stream) {
+    reader_free(stream->reader);
+    json_decref(stream->id);
+    *stream = (struct stream){0};
+}
+
+static void hang_up(struct connection *connection) {
+    connection->source = sd_event_source_disable_unref(connection->source);
+    if (connection->fd >= 0)
+        close(connection->fd);
+    connection->fd = -1;
+    end_stream(&connection->stream);
+    timer_stop(connection->stall);
+    timer_start(connection->next_turn, 0);
+}
+
+static int append_json(const char *bytes, size_t size, void *context) {
+    buffer_append(context, bytes, size);
+    return 0;
+}
+
+/* Takes over `response`. */
+static void respond(struct connection *connection, json_t *response) {
+    json_dump_callback(response, append_json, &connection->output,
+                       JSON_COMPACT | JSON_ENSURE_ASCII);
+    buffer_append(&connection->output, "\n", 1);
+    json_decref(response);
+}
+
+static void answer(struct connection *connection, json_t *id, json_t *result,
+                   const struct fault *fault) {
+    if (id)
+        respond(connection, fault ? response_fault(id, fault) : response_result(id, result));
+}
+
+static void on_reply(void *context, json_t *result, const struct fault *fault) {
+    AUTO_FREE struct call *call = context;
+    answer(call->connection, call->id, result, fault);
+    json_decref(call->id);
+    call->connection->calls--;
+    timer_start(call->connection->next_turn, 0);
+}
+
+static struct reader *open_reader(struct connection *connection, const json_t *params, bool follows,
+                                  struct fault *fault) {
+    json_auto_t *selection = params ? json_deep_copy(params) : json_object();
+    const json_t *after = json_object_get(selection, "after");
+    if (follows && (!after || json_is_null(after)) && !json_text_at(selection, "consumer"))
+        json_put_number(selection, "after", service_last_seq(connection->service));
+    if (!connection->stream.reader)
+        return reader_new(connection->service, selection, fault);
+    fail(fault, FAULT_INVALID, "this connection is carrying records already; open another");
+    return NULL;
+}
+
+static void start_stream(struct connection *connection, const struct request *request,
+                         bool follows) {
+    struct fault fault;
+    struct reader *reader = open_reader(connection, request->params, follows, &fault);
+    if (!reader) {
+        answer(connection, request->id, NULL, &fault);
+        return;
+    }
+    connection->stream =
+        (struct stream){.reader = reader, .follows = follows, .id = json_incref(request->id)};
+    json_auto_t *start = json_pack("{s:I}", "after", (json_int_t)reader_position(reader));
+    if (follows)
+        answer(connection, request->id, start, NULL);
+}
+
+static void start_command(struct connection *connection, const struct request *request) {
+    struct call *call = NEW(struct call);
+    *call = (struct call){connection, request->id};
+    json_incref(call->id);
+    connection->calls++;
+    if (command_run(connection->service, request->method, request->params,
+                    (struct reply){on_reply, call}))
+        return;
+    connection->calls--;
+    json_decref(call->id);
+    free(call);
+    if (request->id)
+        respond(connection,
+                response_error(request->id, RPC_METHOD_NOT_FOUND, "there is no such method"));
+}
+
+static void serve_line(struct connection *connection, const char *line, size_t size) {
+    if (size == 0 || (size == 1 && line[0] == '\r'))
+        return;
+    struct request request;
+    json_t *refusal = request_parse(line, size, &request);
+    if (refusal)
+        respond(connection, refusal);
+    else if (text_equal(request.method, "follow") || text_equal(request.method, "history"))
+        start_stream(connection, &request, text_equal(request.method, "follow"));
+    else
+        start_command(connection, &request);
+    json_decref(request.root);
+}
+
+static bool has_room(const struct connection *connection) {
+    return buffer_size(&connection->output) < OUTPUT_LIMIT;
+}
+
+static bool takes_requests(const struct connection *connection) {
+    return connection->fd >= 0 && connection->calls < CALLS_MAX && has_room(connection);
+}
+
+/* False if no whole line is waiting. */
+static bool serve_next_line(struct connection *connection) {
+    struct buffer *input = &connection->input;
+    size_t size = buffer_size(input);
+    if (size == 0)
+        return false;
+    const char *line = buffer_bytes(input);
+    const char *end = memchr(line + connection->searched, '\n', size - connection->searched);
+    connection->searched = end ? (size_t)(end - line) : size;
+    if (connection->searched > LINE_LIMIT) {
+        respond(connection,
+                response_error(NULL, RPC_INVALID_REQUEST, "the line is longer than 1 MiB"));
+        connection->input_ended = true;
+        buffer_consume(input, size);
+    } else if (end || connection->input_ended) {
+        serve_line(connection, line, connection->searched);
+        buffer_consume(input, connection->searched + (end ? 1 : 0));
+    } else {
+        return false;
+    }
+    connection->searched = 0;
+    return true;
+}
+
+static bool write_record(void *context, uint64_t seq, const char *json, size_t size) {
+    (void)seq;
+    static const char opening[] = "{\"jsonrpc\":\"2.0\",\"method\":\"record\",\"params\":";
+    struct connection *connection = context;
+    buffer_append(&connection->output, opening, strlen(opening));
+    buffer_append(&connection->output, json, size);
+    buffer_append(&connection->output, "}\n", 2);
+    connection->stream.count++;
+    return has_room(connection);
+}
+
+static void feed_stream(struct connection *connection) {
+    struct stream *stream = &connection->stream;
+    if (!stream->reader || stream->at_end || !has_room(connection))
+        return;
+    struct fault fault;
+    enum reader_progress progress = reader_read(stream->reader, write_record, connection, &fault);
+    stream->at_end = progress == READER_AT_END;
+    if (progress == READER_PAUSED || (stream->at_end && stream->follows))
+        return;
+    json_auto_t *total = json_pack("{s:I}", "count", (json_int_t)stream->count);
+    answer(connection, stream->id, total, stream->at_end ? NULL : &fault);
+    end_stream(stream);
+}
+
+static void flush(struct connection *connection) {
+    struct buffer *output = &connection->output;
+    if (connection->fd < 0 || buffer_size(output) == 0)
+        return;
+    ssize_t sent = send(connection->fd, buffer_bytes(output), buffer_size(output), MSG_NOSIGNAL);
+    if (sent < 0 && errno != EAGAIN) {
+        hang_up(connection);
+        return;
+    }
+    buffer_consume(output, sent > 0 ? (size_t)sent : 0);
+    if (buffer_size(output) == 0)
+        timer_stop(connection->stall);
+    else if (sent > 0 || !timer_running(connection->stall))
+        timer_start(connection->stall, STALL_LIMIT);
+}
+
+static void plan_next_turn(struct connection *connection) {
+    if (connection->fd < 0)
+        return;
+    size_t unread = buffer_size(&connection->input), unsent = buffer_size(&connection->output);
+    bool line_waits = unread > connection->searched || (unread > 0 && connection->input_ended);
+    bool streams = connection->stream.reader && !connection->stream.at_end;
+    bool reads = takes_requests(connection) && !line_waits && !connection->input_ended;
+    sd_event_source_set_io_events(connection->source,
+                                  (reads ? EPOLLIN : 0) | (unsent ? EPOLLOUT : 0));
+    if ((line_waits && takes_requests(connection)) || (streams && has_room(connection)))
+        timer_start(connection->next_turn, 0);
+    /* A client that has closed only its sending half still gets its answers. */
+    if (connection->input_ended && !unread && !unsent && !connection->calls &&
+        !connection->stream.reader)
+        hang_up(connection);
+}
+
+static void send_what_is_ready(struct connection *connection) {
+    feed_stream(connection);
+    flush(connection);
+    plan_next_turn(connection);
+}
+
+static void take_turn(void *context) {
+    struct connection *connection = context;
+    if (connection->fd < 0 && connection->calls == 0) {
+        connection->ended(connection->context, connection);
+        return;
+    }
+    for (unsigned served = 0; served < REQUESTS_PER_TURN && takes_requests(connection); served++)
+        if (!serve_next_line(connection))
+            break;
+    send_what_is_ready(connection);
+}
+
+static void receive(struct connection *connection) {
+    char bytes[16384];
+    ssize_t size = recv(connection->fd, bytes, sizeof(bytes), 0);
+    if (size > 0) {
+        buffer_append(&connection->input, bytes, (size_t)size);
+        explicit_bzero(bytes, (size_t)size);
+    } else if (size == 0 || errno != EAGAIN) {
+        connection->input_ended = true;
+    }
+}
+
+static int on_ready(sd_event_source *source, int fd, uint32_t events, void *context) {
+    (void)source, (void)fd;
+    struct connection *connection = context;
+    if (events & EPOLLIN)
+        receive(connection);
+    else if (events & (EPOLLHUP | EPOLLERR))
+        hang_up(connection);
+    take_turn(connection);
+    return 0;
+}
+
+static void on_stall(void *context) {
+    log_warning("disconnected a client that has stopped reading");
+    hang_up(context);
+}
+
+void connection_offer_records(struct connection *connection) {
+    if (!connection->stream.reader)
+        return;
+    connection->stream.at_end = false;
+    send_what_is_ready(connection);
+}
+
+struct connection *connection_new(sd_event *loop, struct service *service, int fd,
+                                  void (*ended)(void *context, struct connection *connection),
+                                  void *context) {
+    struct connection *connection = NEW(struct connection);
+    *connection =
+        (struct connection){.service = service, .fd = fd, .ended = ended, .context = context};
+    connection->next_turn = timer_new(loop, take_turn, connection);
+    connection->stall = timer_new(loop, on_stall, connection);
+    if (sd_event_add_io(loop, &connection->source, fd, EPOLLIN, on_ready, connection) < 0)
+        hang_up(connection);
+    return connection;
+}
+
+void connection_free(struct connection *connection) {
+    flush(connection);
+    hang_up(connection);
+    buffer_consume(&connection->input, buffer_size(&connection->input));
+    buffer_consume(&connection->output, buffer_size(&connection->output));
+    timer_free(connection->next_turn);
+    timer_free(connection->stall);
+    free(connection);
+}

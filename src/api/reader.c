@@ -1,0 +1,124 @@
+#include "api/reader.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "api/params.h"
+#include "api/service_parts.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/memory.h"
+#include "store/records.h"
+#include "watch/add.h"
+#include "watch/consumer.h"
+#include "watch/point.h"
+
+#define SIGNATURE "after:n consumer:s watch:s channel:s since:* until:* limit:n"
+#define SLICE (4 * MILLISECOND)
+
+struct reader {
+    struct service *service;
+    json_t *selection;
+    uint64_t after, left;
+    struct point since, until;
+    /* During a read. */
+    struct snip52_ledger *acknowledged;
+    reader_visit *visit;
+    void *context;
+    bool wanted_more;
+};
+
+static bool read_selection(struct reader *reader, const struct store *store, struct fault *fault) {
+    const json_t *selection = reader->selection;
+    const char *consumer = json_text_at(selection, "consumer");
+    reader->after = json_number_at(selection, "after");
+    reader->left =
+        json_object_get(selection, "limit") ? json_number_at(selection, "limit") : UINT64_MAX;
+    if (reader->after > store_last_seq(store))
+        return fail(
+            fault, FAULT_NOT_FOUND,
+            "there is no record %" PRIu64 "; the last is %" PRIu64
+            ". The store was restored or replaced: start again from 0 and skip the ids that "
+            "you know",
+            reader->after, store_last_seq(store));
+    return (!consumer || name_is_valid(consumer, fault)) &&
+           point_read(selection, "since", &reader->since, fault) &&
+           point_read_end(selection, "until", &reader->until, fault);
+}
+
+struct reader *reader_new(struct service *service, const json_t *selection, struct fault *fault) {
+    const struct store *store = service_store(service, fault);
+    struct reader *reader = NEW(struct reader);
+    reader->service = service;
+    reader->selection = store ? params_check(selection, SIGNATURE, fault) : NULL;
+    if (reader->selection && read_selection(reader, store, fault))
+        return reader;
+    reader_free(reader);
+    return NULL;
+}
+
+void reader_free(struct reader *reader) {
+    if (reader)
+        json_decref(reader->selection);
+    free(reader);
+}
+
+uint64_t reader_position(const struct reader *reader) {
+    return reader->after;
+}
+
+/* Below 0 if the record lies before the point, above 0 if after. */
+static int compare_with(const struct stored_record *record, struct point point) {
+    switch (point.kind) {
+    case POINT_HEIGHT:
+        return (record->height > point.height) - (record->height < point.height);
+    case POINT_DATE:
+        return (record->time > point.date) - (record->time < point.date);
+    case POINT_NONE:
+        break;
+    }
+    return 0;
+}
+
+static bool offer(void *context, const struct stored_record *record) {
+    struct reader *reader = context;
+    if (compare_with(record, reader->since) < 0 || compare_with(record, reader->until) > 0 ||
+        (reader->acknowledged && snip52_ledger_has(reader->acknowledged, record->seq)))
+        return true;
+    reader->wanted_more = reader->visit(reader->context, record->seq, record->json, record->size);
+    return --reader->left > 0 && reader->wanted_more;
+}
+
+static enum reader_progress read_slice(struct reader *reader, struct store *store,
+                                       struct fault *fault) {
+    struct record_keys filter = {.watch = json_text_at(reader->selection, "watch"),
+                                 .channel = json_text_at(reader->selection, "channel")};
+    uint64_t deadline = clock_now() + SLICE, last = store_last_seq(store);
+    while (reader->after < last && reader->left > 0) {
+        if (!reader->wanted_more || clock_now() > deadline)
+            return READER_PAUSED;
+        if (reader->acknowledged)
+            reader->after =
+                MIN(last, snip52_ledger_next_missing(reader->acknowledged, reader->after + 1) - 1);
+        if (!store_read(store, &filter, &reader->after, offer, reader, fault))
+            return READER_FAILED;
+    }
+    return READER_AT_END;
+}
+
+enum reader_progress reader_read(struct reader *reader, reader_visit *visit, void *context,
+                                 struct fault *fault) {
+    struct store *store = service_store(reader->service, fault);
+    const char *consumer = json_text_at(reader->selection, "consumer");
+    if (!store)
+        return READER_FAILED;
+    reader->acknowledged = consumer ? consumer_load(store, consumer) : NULL;
+    reader->visit = visit;
+    reader->context = context;
+    reader->wanted_more = true;
+    enum reader_progress progress = read_slice(reader, store, fault);
+    if (consumer)
+        snip52_ledger_free(reader->acknowledged);
+    return progress;
+}

@@ -1,0 +1,301 @@
+#include "api/service_parts.h"
+
+#include <stdlib.h>
+
+#include "api/committer.h"
+#include "api/copier.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/timer.h"
+#include "store/records.h"
+#include "watch/status.h"
+
+#define STORE_RETRY (3 * SECOND)
+/* In stall timeouts, so ten minutes by default. Counted in ticks, so that a night's suspend is one.
+ */
+#define OUTAGE_TICKS 10
+#define STALLS_PER_TICK 2
+
+#define KEY_ADVICE                                                                                 \
+    "Unlock the keyring, or put the key back from a backup. Listening then resumes by itself."
+#define STORE_ADVICE                                                                               \
+    "Free some disk space, or if the store is damaged restore a backup. Missed blocks are read "   \
+    "afterwards."
+
+#define TELL_OBSERVERS(service, event, ...)                                                        \
+    for (struct observer *observer = (service)->observers; observer; observer = observer->next)    \
+        if (observer->event)                                                                       \
+    observer->event(observer->context, ##__VA_ARGS__)
+
+struct service {
+    sd_event *loop;
+    const struct network *network;
+    struct observer *observers;
+    enum state state;
+    struct fault trouble; /* why there is no engine */
+    uint64_t troubled_at;
+    struct store *store;
+    struct committer *committer;
+    struct copier *copier;
+    struct engine *engine;
+    struct timer *store_timer, *outage_timer;
+    unsigned outage_ticks;
+};
+
+static void tell_trouble(void *context, const char *watch, const char *problem,
+                         const char *advice) {
+    TELL_OBSERVERS((struct service *)context, trouble, watch, problem, advice);
+}
+
+static void tell_watch_changed(void *context, const char *name, const char *change) {
+    TELL_OBSERVERS((struct service *)context, watch_changed, name, change);
+}
+
+static void tell_records(void *context) {
+    TELL_OBSERVERS((struct service *)context, records_stored);
+}
+
+static void await_outage_tick(struct service *service) {
+    timer_start(service->outage_timer, STALLS_PER_TICK * service->network->stall_timeout);
+}
+
+static void on_outage_tick(void *context) {
+    struct service *service = context;
+    if (++service->outage_ticks < OUTAGE_TICKS) {
+        await_outage_tick(service);
+        return;
+    }
+    log_error("no RPC endpoint has sent a recent block for a long time");
+    tell_trouble(service, NULL, "No node has sent a recent block for a long time.",
+                 "Missed blocks are read once one does. `snip52ctl status` has the details.");
+}
+
+static void set_state(struct service *service, enum state state) {
+    if (state == service->state)
+        return;
+    service->state = state;
+    if (state != STATE_CONNECTING && state != STATE_BEHIND) {
+        service->outage_ticks = 0;
+        timer_stop(service->outage_timer);
+    } else if (service->outage_ticks == 0 && !timer_running(service->outage_timer)) {
+        await_outage_tick(service);
+    }
+    log_debug("state: %s", state_name(state));
+    TELL_OBSERVERS(service, state_changed);
+}
+
+static void on_progress(void *context) {
+    struct service *service = context;
+    if (service->engine && !store_failure(service->store))
+        set_state(service, status_state(service->engine));
+}
+
+static void on_store_failed(void *context) {
+    struct service *service = context;
+    if (service->engine)
+        timer_start(service->store_timer, 0);
+}
+
+static void stop_engine(struct service *service) {
+    struct engine *engine = service->engine;
+    service->engine = NULL;
+    engine_free(engine);
+}
+
+static void start_engine(struct service *service) {
+    service->engine =
+        engine_new(service->loop, service->network, service->store,
+                   (struct engine_hooks){on_progress, tell_watch_changed, tell_trouble, service});
+    if (store_failure(service->store))
+        on_store_failed(service);
+    on_progress(service);
+}
+
+static void wait_out(struct service *service, enum state state, const struct fault *fault) {
+    bool key = state == STATE_WAITING_FOR_KEY;
+    if (!text_equal(service->trouble.message, fault->message) || state != service->state)
+        log_error("%s", fault->message);
+    /* A disk that is nearly full fails again and again, and one alert covers it. */
+    if (service->trouble.kind != fault->kind ||
+        (state != service->state && clock_now() - service->troubled_at > HOUR))
+        tell_trouble(service, NULL,
+                     key ? "Not listening: the store's key is locked or missing."
+                         : "Not listening: the store cannot be used.",
+                     key ? KEY_ADVICE : STORE_ADVICE);
+    service->troubled_at = clock_now();
+    service->trouble = *fault;
+    set_state(service, state);
+    timer_start(service->store_timer, STORE_RETRY);
+}
+
+static bool open_store(struct service *service, struct fault *fault) {
+    service->store =
+        store_open(service->network->chain_id,
+                   (struct store_hooks){tell_records, on_store_failed, service}, fault);
+    if (!service->store)
+        return false;
+    service->committer = committer_new(service->loop, service->store);
+    service->copier = copier_new(service->loop, service->store);
+    start_engine(service);
+    return true;
+}
+
+static void on_store_timer(void *context) {
+    struct service *service = context;
+    struct fault fault;
+    if (!service->store) {
+        if (!open_store(service, &fault))
+            wait_out(service,
+                     fault.kind == FAULT_UNAVAILABLE ? STATE_WAITING_FOR_KEY : STATE_STORE_FAILED,
+                     &fault);
+    } else if (service->engine || !store_recover(service->store)) {
+        stop_engine(service);
+        wait_out(service, STATE_STORE_FAILED, store_failure(service->store));
+    } else {
+        log_info("the store can be written again");
+        start_engine(service);
+    }
+}
+
+bool service_start(struct service *service, const struct network *network, struct fault *fault) {
+    bool reloading = service->network, running = service->engine;
+    stop_engine(service);
+    service->network = network;
+    if (running)
+        start_engine(service);
+    if (reloading)
+        return true;
+    if (open_store(service, fault)) {
+        if (store_failure(service->store))
+            *fault = *store_failure(service->store);
+        return !store_failure(service->store);
+    }
+    if (fault->kind == FAULT_UNAVAILABLE)
+        wait_out(service, STATE_WAITING_FOR_KEY, fault);
+    return fault->kind == FAULT_UNAVAILABLE;
+}
+
+struct service *service_new(sd_event *loop) {
+    struct service *service = NEW(struct service);
+    service->loop = loop;
+    service->store_timer = timer_new(loop, on_store_timer, service);
+    service->outage_timer = timer_new(loop, on_outage_tick, service);
+    return service;
+}
+
+void service_stop(struct service *service) {
+    fail(&service->trouble, FAULT_UNAVAILABLE, "the daemon is stopping");
+    copier_free(service->copier);
+    service->copier = NULL;
+    stop_engine(service);
+    committer_free(service->committer);
+    service->committer = NULL;
+    store_close(service->store);
+    service->store = NULL;
+    service->observers = NULL;
+}
+
+void service_free(struct service *service) {
+    timer_free(service->store_timer);
+    timer_free(service->outage_timer);
+    free(service);
+}
+
+void service_observe(struct service *service, struct observer *observer) {
+    observer->next = service->observers;
+    service->observers = observer;
+}
+
+struct store *service_store(const struct service *service, struct fault *fault) {
+    if (!service->store)
+        *fault = service->trouble;
+    return service->store;
+}
+
+struct engine *service_engine(const struct service *service, struct fault *fault) {
+    if (!service->engine)
+        *fault = service->trouble;
+    return service->engine;
+}
+
+struct committer *service_committer(const struct service *service) {
+    return service->committer;
+}
+
+struct copier *service_copier(const struct service *service) {
+    return service->copier;
+}
+
+enum state service_state(const struct service *service) {
+    return service->state;
+}
+
+const char *service_chain_id(const struct service *service) {
+    return service->network->chain_id;
+}
+
+uint64_t service_last_seq(const struct service *service) {
+    return service->store ? store_last_seq(service->store) : 0;
+}
+
+uint64_t service_tip(const struct service *service) {
+    return service->engine ? engine_tip(service->engine) : 0;
+}
+
+const struct token *service_token(const struct service *service, const char *contract) {
+    if (!service->engine || !contract)
+        return NULL;
+    return contract_token(registry_contract(&service->engine->registry, contract));
+}
+
+bool service_is_muted(const struct service *service, const char *name) {
+    const struct watch *watch =
+        service->engine && name ? registry_by_name(&service->engine->registry, name) : NULL;
+    return watch && watch->muted;
+}
+
+uint64_t service_alerted_seq(const struct service *service) {
+    json_auto_t *seq = service->store ? store_get(service->store, SHELF_STATE, "alerts") : NULL;
+    return (uint64_t)json_integer_value(seq);
+}
+
+void service_set_alerted_seq(struct service *service, uint64_t seq) {
+    if (!service->committer)
+        return;
+    store_put(service->store, SHELF_STATE, "alerts", json_integer((json_int_t)seq));
+    committer_commit_within(service->committer, SECOND);
+}
+
+bool service_test_alert(const struct service *service, struct fault *fault) {
+    for (const struct observer *observer = service->observers; observer; observer = observer->next)
+        if (observer->test_alert)
+            return observer->test_alert(observer->context, fault);
+    return fail(fault, FAULT_UNAVAILABLE,
+                "the daemon has no session bus, so it cannot show alerts");
+}
+
+json_t *service_status(const struct service *service) {
+    bool running = service->engine && !store_failure(service->store);
+    enum state state = running           ? status_state(service->engine)
+                       : service->engine ? STATE_STORE_FAILED
+                                         : service->state;
+    json_t *status = json_pack(
+        "{s:s, s:s, s:s, s:b, s:b, s:i, s:i, s:i, s:[], s:I, s:i, s:[], s:[], s:[], s:[]}",
+        "version", SNIP52D_VERSION, "chain_id", service_chain_id(service), "state",
+        state_name(state), "ok", false, "caught_up", state == STATE_LIVE || state == STATE_IDLE,
+        "tip", 0, "scanned", 0, "blocks_left", 0, "look_backs", "last_seq",
+        (json_int_t)service_last_seq(service), "watch_count", 0, "watches", "gaps", "endpoints",
+        "problems");
+    if (running)
+        status_describe(service->engine, status);
+    else
+        status_add_problem(status, NULL,
+                           service->engine ? store_failure(service->store)->message
+                                           : service->trouble.message,
+                           state == STATE_WAITING_FOR_KEY ? KEY_ADVICE : STORE_ADVICE);
+    json_object_set_new(status, "ok",
+                        json_boolean(json_array_size(json_object_get(status, "problems")) == 0));
+    return status;
+}

@@ -1,0 +1,16 @@
+/* What the commands need of the service, beyond what outputs see. */
+#pragma once
+
+#include "api/service.h"
+#include "watch/engine.h"
+
+/* NULL, with the reason, while it is not there. The store can be read while the engine is down. */
+struct store *service_store(const struct service *service, struct fault *fault);
+struct engine *service_engine(const struct service *service, struct fault *fault);
+
+/* Only while there is a store. */
+struct committer *service_committer(const struct service *service);
+struct copier *service_copier(const struct service *service);
+
+json_t *service_status(const struct service *service);
+bool service_test_alert(const struct service *service, struct fault *fault);

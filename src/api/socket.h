@@ -1,0 +1,13 @@
+/* The Unix socket, for processes of the same user. */
+#pragma once
+
+#include "api/service.h"
+
+struct socket_api;
+
+/* Listens on the socket that systemd passed, else at `path`, else (NULL) at the default path. */
+struct socket_api *socket_api_new(sd_event *loop, struct service *service, const char *path,
+                                  struct fault *fault);
+
+/* Stop the service first. */
+void socket_api_free(struct socket_api *api);

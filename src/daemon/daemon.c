@@ -1,0 +1,133 @@
+#include "daemon/daemon.h"
+
+#include <signal.h>
+#include <string.h>
+#include <systemd/sd-daemon.h>
+
+#include "api/bus.h"
+#include "api/socket.h"
+#include "base/log.h"
+#include "base/text.h"
+
+struct daemon {
+    const char *config_path;
+    struct config *config;
+    sd_event *loop;
+    sd_bus *bus;
+    struct service *service;
+    struct observer observer;
+    struct alerts *alerts;
+    struct socket_api *socket_api;
+    struct bus_api *bus_api;
+};
+
+static void tell_systemd(void *context) {
+    const struct daemon *daemon = context;
+    sd_notifyf(false, "STATUS=%s: %s", daemon->config->network.chain_id,
+               state_name(service_state(daemon->service)));
+}
+
+static bool switch_config(struct daemon *daemon, struct fault *fault) {
+    struct config *config = config_load(daemon->config_path, fault);
+    if (!config)
+        return false;
+    if (!text_equal(config->network.chain_id, daemon->config->network.chain_id)) {
+        config_free(config);
+        return fail(fault, FAULT_INVALID,
+                    "another chain-id has its own store, and needs a restart");
+    }
+    if (daemon->alerts)
+        alerts_set_show(daemon->alerts, config->show);
+    /* Unless the network's settings changed, the connection stays up on the ones that it has. */
+    if (!config_same_network(config, daemon->config)) {
+        struct config *old = daemon->config;
+        daemon->config = config;
+        service_start(daemon->service, &config->network, fault);
+        config = old;
+    }
+    config_free(config);
+    return true;
+}
+
+static int on_reload(sd_event_source *source, const struct signalfd_siginfo *signal,
+                     void *context) {
+    (void)source, (void)signal;
+    struct fault fault;
+    sd_notify(false, "RELOADING=1");
+    if (switch_config(context, &fault))
+        log_info("reloaded the configuration");
+    else
+        log_error("keeping the old configuration: %s", fault.message);
+    sd_notify(false, "READY=1");
+    return 0;
+}
+
+/* Before any thread starts, so that all of them inherit the mask. */
+static bool make_loop(struct daemon *daemon, struct fault *fault) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGHUP);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    /* The write that raises either one also fails, and that is handled. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    int result = sd_event_new(&daemon->loop);
+    if (result < 0 || (result = sd_event_add_signal(daemon->loop, NULL, SIGTERM, NULL, NULL)) < 0 ||
+        (result = sd_event_add_signal(daemon->loop, NULL, SIGINT, NULL, NULL)) < 0 ||
+        (result = sd_event_add_signal(daemon->loop, NULL, SIGHUP, on_reload, daemon)) < 0 ||
+        (result = sd_event_set_watchdog(daemon->loop, true)) < 0)
+        return fail(fault, FAULT_UNAVAILABLE, "cannot make the event loop: %s", strerror(-result));
+    return true;
+}
+
+/* The store comes before the socket and the bus name: its lock is what turns a second daemon away.
+ */
+static bool start(struct daemon *daemon, const char *socket_path, struct fault *fault) {
+    daemon->service = service_new(daemon->loop);
+    daemon->observer = (struct observer){.state_changed = tell_systemd, .context = daemon};
+    service_observe(daemon->service, &daemon->observer);
+    daemon->bus = bus_connect(daemon->loop);
+    if (daemon->bus)
+        daemon->alerts =
+            alerts_new(daemon->loop, daemon->bus, daemon->service, daemon->config->show);
+    if (!service_start(daemon->service, &daemon->config->network, fault))
+        return false;
+    daemon->socket_api = socket_api_new(daemon->loop, daemon->service, socket_path, fault);
+    if (!daemon->socket_api)
+        return false;
+    if (daemon->bus)
+        daemon->bus_api = bus_api_new(daemon->loop, daemon->bus, daemon->service);
+    log_info("snip52d %s is ready, for the chain %s", SNIP52D_VERSION,
+             daemon->config->network.chain_id);
+    tell_systemd(daemon);
+    sd_notify(false, "READY=1");
+    return true;
+}
+
+static void stop(struct daemon *daemon) {
+    sd_notify(false, "STOPPING=1");
+    service_stop(daemon->service);
+    socket_api_free(daemon->socket_api);
+    if (daemon->bus_api)
+        bus_api_free(daemon->bus_api);
+    if (daemon->alerts)
+        alerts_free(daemon->alerts);
+    sd_bus_close_unref(daemon->bus);
+    service_free(daemon->service);
+}
+
+bool daemon_run(struct config *config, const char *config_path, const char *socket_path,
+                struct fault *fault) {
+    struct daemon daemon = {.config_path = config_path, .config = config};
+    bool started = make_loop(&daemon, fault) && start(&daemon, socket_path, fault);
+    int result = started ? sd_event_loop(daemon.loop) : 0;
+    if (daemon.service)
+        stop(&daemon);
+    sd_event_unref(daemon.loop);
+    config_free(daemon.config);
+    if (result < 0)
+        return fail(fault, FAULT_UNAVAILABLE, "the event loop failed: %s", strerror(-result));
+    return started;
+}

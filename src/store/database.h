@@ -1,0 +1,59 @@
+/* Statements, the transaction and the failure that sticks: what the files of this folder share. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "store/seal.h"
+#include "store/store.h"
+
+#define STATEMENTS_MAX 32
+
+struct store {
+    char *chain_id, *path;
+    int lock;
+    sqlite3 *database;
+    struct {
+        const char *sql;
+        sqlite3_stmt *statement;
+    } prepared[STATEMENTS_MAX];
+    struct store_key key;
+    struct sealer sealer;
+    uint64_t last_seq, committed_seq;
+    bool scrub; /* a purge is pending, whose rows must leave the write-ahead log too */
+    struct fault failure;
+    bool damaged;
+    unsigned errors; /* counts on while a failure sticks, since reading goes on too */
+    struct store_hooks hooks;
+};
+
+/* A prepared statement for a string constant, reset; NULL after a failure. */
+sqlite3_stmt *database_query(struct store *store, const char *sql);
+
+/* The same, inside the transaction. */
+sqlite3_stmt *database_change(struct store *store, const char *sql);
+
+/* True if there is a row. Both it and SQLite's bind functions accept a NULL statement. */
+bool database_step(struct store *store, sqlite3_stmt *statement);
+
+struct tag database_column_tag(sqlite3_stmt *statement, int column);
+void database_bind_tag(sqlite3_stmt *statement, int parameter, const struct tag *tag);
+void database_bind_sealed(struct store *store, sqlite3_stmt *statement, int parameter,
+                          const struct tag *place, const void *plain, size_t size);
+
+/* NULL, and the store counts as damaged, if the column does not open. */
+void *database_unseal(struct store *store, sqlite3_stmt *statement, int column,
+                      const struct tag *place, size_t *ret_size);
+
+/* These make any failure stick, and return false on it. */
+bool database_check(struct store *store, int code);
+bool database_execute(struct store *store, const char *sql);
+bool database_report_damage(struct store *store, const char *what);
+
+/* The first column of the first row, or 0. */
+int64_t database_number(struct store *store, const char *sql);
+
+/* Commits, or rolls back after a failure. */
+void database_end_transaction(struct store *store);
+
+/* Puts SQLite's last error into words. */
+void database_explain(sqlite3 *database, const char *path, struct fault *fault);

@@ -1,0 +1,55 @@
+#include "store/items.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "store/database.h"
+
+static struct tag bind_name(struct store *store, sqlite3_stmt *statement, enum shelf shelf,
+                            const char *name) {
+    struct tag tag = seal_tag(&store->sealer, shelf, name);
+    sqlite3_bind_int(statement, 1, shelf);
+    database_bind_tag(statement, 2, &tag);
+    return tag;
+}
+
+void store_put(struct store *store, enum shelf shelf, const char *name, json_t *value) {
+    sqlite3_stmt *replace = database_change(store, "REPLACE INTO items VALUES (?, ?, ?)");
+    struct tag tag = bind_name(store, replace, shelf, name);
+    AUTO(wipe_indirect) char *text = must(json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY));
+    json_decref(value);
+    database_bind_sealed(store, replace, 3, &tag, text, strlen(text));
+    database_step(store, replace);
+}
+
+void store_delete(struct store *store, enum shelf shelf, const char *name) {
+    sqlite3_stmt *delete = database_change(store, "DELETE FROM items WHERE shelf = ? AND tag = ?");
+    bind_name(store, delete, shelf, name);
+    database_step(store, delete);
+}
+
+static json_t *open_value(struct store *store, sqlite3_stmt *row, const struct tag *tag) {
+    size_t size;
+    AUTO(wipe_indirect) char *text = database_unseal(store, row, 0, tag, &size);
+    return text ? must(json_loadb(text, size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL)) : NULL;
+}
+
+json_t *store_get(struct store *store, enum shelf shelf, const char *name) {
+    sqlite3_stmt *select =
+        database_query(store, "SELECT sealed FROM items WHERE shelf = ? AND tag = ?");
+    struct tag tag = bind_name(store, select, shelf, name);
+    return database_step(store, select) ? open_value(store, select, &tag) : NULL;
+}
+
+void store_each(struct store *store, enum shelf shelf, void (*visit)(void *context, json_t *value),
+                void *context) {
+    sqlite3_stmt *select = database_query(store, "SELECT sealed, tag FROM items WHERE shelf = ?");
+    sqlite3_bind_int(select, 1, shelf);
+    while (database_step(store, select)) {
+        struct tag tag = database_column_tag(select, 1);
+        json_auto_t *value = open_value(store, select, &tag);
+        if (!value)
+            return;
+        visit(context, value);
+    }
+}

@@ -1,0 +1,27 @@
+/* Everything in the store but the records: sealed JSON values under names. */
+#pragma once
+
+#include <jansson.h>
+
+#include "store/store.h"
+
+/* The numbers are part of the store's format. */
+enum shelf {
+    SHELF_STATE = 1,      /* "progress", "pins", "alerts" */
+    SHELF_CONTRACT = 2,   /* by address */
+    SHELF_WATCH = 3,      /* by subject */
+    SHELF_CREDENTIAL = 4, /* by subject; apart, so that they are in memory only while in use */
+    SHELF_CONSUMER = 5,   /* by name */
+    SHELF_HELD = 6,       /* by transaction and contract */
+};
+
+/* Takes over `value`. */
+void store_put(struct store *store, enum shelf shelf, const char *name, json_t *value);
+void store_delete(struct store *store, enum shelf shelf, const char *name);
+
+/* NULL if there is none, or the store failed. */
+json_t *store_get(struct store *store, enum shelf shelf, const char *name);
+
+/* In no order. `visit` borrows the value, and must not use the store. */
+void store_each(struct store *store, enum shelf shelf, void (*visit)(void *context, json_t *value),
+                void *context);

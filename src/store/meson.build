@@ -1,0 +1,9 @@
+store_dependencies = [base, timer, dependency('sqlite3')]
+
+store = declare_dependency(
+  link_with: static_library('store',
+    'backup.c', 'database.c', 'items.c', 'key.c', 'keyring.c', 'records.c', 'seal.c', 'store.c',
+    dependencies: store_dependencies,
+  ),
+  dependencies: store_dependencies,
+)

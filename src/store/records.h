@@ -1,0 +1,55 @@
+/* The records. Only `seq` and keyed hashes are in clear. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "store/store.h"
+
+/* What records are found by. In a filter, NULL matches anything. */
+struct record_keys {
+    const char *watch;   /* the name at the time */
+    const char *subject; /* the contract and account, which outlast a name */
+    const char *channel;
+};
+
+struct new_record {
+    const char *id;
+    struct record_keys keys;
+    const char *mark; /* any text, for store_has_mark(); or NULL */
+    uint64_t height;
+    int64_t time;
+    const char *json; /* an object without `seq` */
+};
+
+/* Gives it the next seq. Its id must be new. */
+void store_append(struct store *store, const struct new_record *record);
+
+/* These see uncommitted records too. */
+bool store_has_record(struct store *store, const char *id);
+bool store_has_mark(struct store *store, const char *mark);
+bool store_has_uncommitted_records(const struct store *store);
+
+/* The rest see committed ones only, so that nobody hears of a record that could still be lost. */
+uint64_t store_last_seq(const struct store *store);
+
+/* The lowest seq from `seq` on that no purge has taken. It may be one that is yet to come. */
+uint64_t store_next_seq(struct store *store, uint64_t seq);
+
+struct stored_record {
+    uint64_t seq, height;
+    int64_t time;
+    const char *json;
+    size_t size;
+};
+
+/* Returns whether it wants another. It must not use the store. */
+typedef bool store_visit(void *context, const struct stored_record *record);
+
+/* Goes through some hundreds of rows after `*after`, and moves that on. It has read them all once
+ * `*after` is the last seq. */
+bool store_read(struct store *store, const struct record_keys *filter, uint64_t *after,
+                store_visit *visit, void *context, struct fault *fault);
+
+/* Erases a subject's records, or without one a watch name's. Returns how many. */
+uint64_t store_purge(struct store *store, const struct record_keys *filter);

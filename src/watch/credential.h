@@ -1,0 +1,20 @@
+/* A viewing key or a permit, in the form that libsnip52 takes. */
+#pragma once
+
+#include <jansson.h>
+#include <snip52/encoding.h>
+
+#include "base/fault.h"
+
+/* From the parameters of `add`, checked as far as that is possible without the contract. */
+json_t *credential_read(const json_t *params, const char *contract,
+                        char ret_account[SNIP52_ADDRESS_MAX], struct fault *fault);
+
+bool credential_is_permit(const json_t *credential);
+
+/* The query `name`, with `arguments` (taken over) and the credential, as SNIP-20 has it. */
+json_t *credential_query(const json_t *credential, const char *name, json_t *arguments);
+
+/* Turns what a contract said against an authenticated query into FAULT_REJECTED if it is about the
+ * credential, and else FAULT_UNSUPPORTED. */
+void credential_explain_refusal(const json_t *credential, const char *words, struct fault *fault);

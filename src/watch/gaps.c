@@ -1,0 +1,76 @@
+#include "watch/gaps.h"
+
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "watch/record.h"
+#include "watch/saved.h"
+
+/* A rescan of heights that a watch has been through before has lost nothing there. */
+static struct ranges lost_by(const struct watch *watch, const struct progress *progress,
+                             struct range heights) {
+    struct ranges lost = {0};
+    heights.first = MAX(heights.first, watch->first_height);
+    ranges_add_missing(&lost, progress->scanned, heights);
+    if (progress_is_looking_back(progress, watch->look_back.job))
+        ranges_add_within(&lost, &watch->look_back.unread, heights);
+    return lost;
+}
+
+static bool report_to(struct watch *watch, struct store *store, const struct progress *progress,
+                      struct range heights) {
+    AUTO(ranges_clear) struct ranges lost = lost_by(watch, progress, heights);
+    if (lost.count == 0)
+        return false;
+    for (size_t i = 0; i < lost.count; i++) {
+        record_gap(store, watch, lost.runs[i]);
+        ranges_add(&watch->gaps, lost.runs[i]);
+    }
+    ranges_remove(&watch->look_back.unread, heights);
+    if (watch->counter_count > 0 &&
+        !snip52_ledger_has(progress->scanned, lost.runs[lost.count - 1].last)) {
+        watch->recheck_from =
+            MIN(watch->recheck_from ? watch->recheck_from : UINT64_MAX, heights.last + 1);
+        watch->refresh_at = 0;
+    }
+    watch_save(watch, store);
+    return watch->recheck_from;
+}
+
+bool gaps_report_heights(struct registry *registry, const struct progress *progress,
+                         struct range heights) {
+    bool refresh = false;
+    for (size_t i = 0; i < registry_count(registry); i++)
+        refresh |= report_to(registry_at(registry, i), registry->store, progress, heights);
+    return refresh;
+}
+
+static void give_up_counters(struct watch *watch, struct counter *counter, struct store *store) {
+    struct range heights = {MIN(counter->whole_at + 1, counter->reported_at), counter->reported_at};
+    AUTO(ranges_clear) struct ranges lost = {0};
+    ranges_add_missing(&lost, counter->consumed, (struct range){0, counter->reported - 1});
+    for (size_t i = 0; i < lost.count; i++)
+        record_counter_gap(store, watch, watch->contract->channels[counter->channel], lost.runs[i],
+                           heights);
+    snip52_ledger_add(counter->consumed, 0, counter->reported - 1);
+    counter_forget_ids(counter);
+    ranges_add(&watch->gaps, heights);
+    watch_save(watch, store);
+}
+
+uint64_t gaps_report_counters(struct registry *registry, uint64_t lowest_open) {
+    uint64_t awaited = UINT64_MAX;
+    for (size_t i = 0; i < registry_count(registry); i++) {
+        struct watch *watch = registry_at(registry, i);
+        for (size_t j = 0; j < watch->counter_count; j++) {
+            struct counter *counter = &watch->counters[j];
+            if (!counter_is_owed(counter) || watch->recheck_from)
+                continue;
+            if (counter->reported_at < lowest_open)
+                give_up_counters(watch, counter, registry->store);
+            else
+                awaited = MIN(awaited, counter->reported_at);
+        }
+    }
+    return awaited;
+}
