@@ -190,8 +190,8 @@ static int on_section(void *fault, const char *section, const char *no_key, cons
 
 /* inih reports a section only along with a key, so this lends it one. */
 static void check_heading(const char *line, struct fault *fault) {
-    AUTO_FREE char *sample = format("%.100s\nkey=", line);
     const char *end = strchr(line, ']');
+    AUTO_FREE char *sample = end ? format("%.*s]\nkey=", (int)(end - line), line) : NULL;
     if (!end || !strchr("#;", end[1 + strspn(end + 1, " \t")]))
         fail(fault, FAULT_INVALID, "expected a [section] on a line of its own");
     else
