@@ -1,9 +1,13 @@
 """Shows snip52d at work on a local test chain. scripts/demo runs it."""
 
 import os
+import time
 
 from harness import CTL, Daemon, Home
 from node import ALICE, BOB, CAROL, Chain, Endpoint, Messenger, Token
+
+# Time to read each scene. It also keeps their alerts from being summed up as one burst.
+PAUSE = 1.5
 
 
 def share_the_desktop(daemon: Daemon) -> None:
@@ -16,6 +20,7 @@ def share_the_desktop(daemon: Daemon) -> None:
 def show(daemon: Daemon, seq: int) -> None:
     record = daemon.wait_records(seq)[seq - 1]
     print(f"    -> [{record['mode']} mode, {record['channel']}] {record['summary']}", flush=True)
+    time.sleep(PAUSE)
 
 
 def perform(daemon: Daemon, chain: Chain) -> None:
