@@ -70,7 +70,9 @@
     </signal>
     <property name="State" type="s" access="read"/>
     <property name="LastSeq" type="t" access="read"/>
-    <property name="ChainId" type="s" access="read"/>
+    <property name="ChainId" type="s" access="read">
+      <annotation name="org.freedesktop.DBus.Property.EmitsChangedSignal" value="const"/>
+    </property>
     <property name="Version" type="s" access="read">
       <annotation name="org.freedesktop.DBus.Property.EmitsChangedSignal" value="const"/>
     </property>

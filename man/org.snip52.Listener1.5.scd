@@ -47,8 +47,6 @@ with *Unavailable* or *Store*, beside the errors listed with it.
 	Up to _limit_ watches (at most and by default 1,000) in the order of their
 	names. _next_ is the _after_ of the next page, and empty on the last.
 
-	Errors: *Invalid*.
-
 *Mute*(s _name_), *Unmute*(s _name_)
 	Turns a watch's desktop alerts off or on. Its signals go on.
 
@@ -95,7 +93,8 @@ with *Unavailable* or *Store*, beside the errors listed with it.
 
 # PROPERTIES
 
-All are read-only, and *PropertiesChanged* carries their new values.
+All are read-only. *PropertiesChanged* carries new values of the first two, and
+the others change only with a restart.
 
 *State* (s)
 	*live*, *catching-up*, *behind*, *connecting*, *idle*, *waiting-for-key* or

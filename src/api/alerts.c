@@ -1,14 +1,13 @@
 #include "api/alerts.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
-#include "api/commands.h"
 #include "api/digest.h"
 #include "api/notifier.h"
 #include "api/tail.h"
 #include "base/json.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "base/timer.h"
 
 /* The odds of a false hit above which a possible record is not worth an alert. */
@@ -32,7 +31,6 @@ struct alerts {
     struct observer observer;
     struct notifier *notifier;
     struct timer *timer;
-    uint64_t timer_due;
     enum showing showing; /* what the notifier was last given */
     enum state state;
     bool sample_wanted;
@@ -51,20 +49,9 @@ struct alerts {
     uint64_t troubles_due, trouble_shown_at, trouble_pause;
 };
 
-static uint64_t earlier(uint64_t a, uint64_t b) {
-    return a < b ? a : b;
-}
-
-static void wake_at(struct alerts *alerts, uint64_t due) {
-    if (timer_running(alerts->timer) && alerts->timer_due <= due)
-        return;
-    uint64_t now = clock_now();
-    alerts->timer_due = due;
-    timer_start(alerts->timer, due > now ? due - now : 0);
-}
-
-static void wake(void *alerts) {
-    wake_at(alerts, 0);
+static void wake(void *context) {
+    struct alerts *alerts = context;
+    timer_fire_by(alerts->timer, clock_now());
 }
 
 static void present(struct alerts *alerts, enum showing showing, struct alert alert) {
@@ -85,12 +72,12 @@ static void rewind_records(struct alerts *alerts) {
     digest_clear(&alerts->records);
     digest_clear(&alerts->live_records);
     alerts->flushing = false;
-    alerts->tail.seq = alerts->tail.chain_id ? service_alerted_seq(alerts->service) : 0;
+    alerts->tail.seq = service_alerted_seq(alerts->service);
 }
 
 static void finish_records(struct alerts *alerts) {
     alerts->flushing = false;
-    if (alerts->tail.chain_id && alerts->tail.seq != service_alerted_seq(alerts->service))
+    if (alerts->tail.seq != service_alerted_seq(alerts->service))
         service_set_alerted_seq(alerts->service, alerts->tail.seq);
 }
 
@@ -111,7 +98,7 @@ static bool take_record(void *context, json_t *record) {
         alerts->first_at = alerts->last_at;
     bool live = alerts->catching_up && json_number_at(record, "height") > alerts->catch_up_tip;
     if (live)
-        alerts->prompt_since = earlier(alerts->prompt_since, alerts->last_at);
+        alerts->prompt_since = MIN(alerts->prompt_since, alerts->last_at);
     digest_add(live ? &alerts->live_records : &alerts->records, record);
     return true;
 }
@@ -121,7 +108,7 @@ static uint64_t records_due(const struct alerts *alerts) {
         return alerts->first_at + LONGEST_CATCH_UP;
     if (alerts->live_records.count > 0)
         return alerts->prompt_since + QUIET;
-    return earlier(alerts->last_at + QUIET, alerts->first_at + LONGEST_BURST);
+    return MIN(alerts->last_at + QUIET, alerts->first_at + LONGEST_BURST);
 }
 
 static void serve_records(struct alerts *alerts) {
@@ -134,7 +121,7 @@ static void serve_records(struct alerts *alerts) {
         alerts->prompt_since = NEVER;
         finish_records(alerts);
     } else if (!alerts->flushing && clock_now() < records_due(alerts)) {
-        wake_at(alerts, records_due(alerts));
+        timer_fire_by(alerts->timer, records_due(alerts));
     } else {
         bool live = alerts->records.count == 0;
         if (!alerts->flushing)
@@ -150,7 +137,7 @@ static void serve_troubles(struct alerts *alerts) {
     if (alerts->troubles.count == 0)
         return;
     if (clock_now() < alerts->troubles_due) {
-        wake_at(alerts, alerts->troubles_due);
+        timer_fire_by(alerts->timer, alerts->troubles_due);
     } else if (notifier_ready(alerts->notifier)) {
         alerts->shown_troubles = alerts->troubles;
         alerts->troubles = (struct troubles){0};
@@ -159,14 +146,10 @@ static void serve_troubles(struct alerts *alerts) {
     }
 }
 
-static void follow_store(struct alerts *alerts) {
-    if (tail_store_changed(&alerts->tail))
-        rewind_records(alerts);
-}
-
 static void serve(void *context) {
     struct alerts *alerts = context;
-    follow_store(alerts);
+    if (tail_open(&alerts->tail))
+        rewind_records(alerts);
     if (alerts->show == ALERTS_OFF) {
         troubles_clear(&alerts->troubles);
         skip_records(alerts);
@@ -177,14 +160,16 @@ static void serve(void *context) {
         present(alerts, SHOWING_SAMPLE, digest_sample(is_discreet(alerts)));
     }
     serve_troubles(alerts);
-    serve_records(alerts);
+    /* Without a working store there are no watches to say which are muted. */
+    if (alerts->state != STATE_STORE_FAILED)
+        serve_records(alerts);
 }
 
 static void end_troubles(struct alerts *alerts, bool shown) {
     struct troubles *sent = &alerts->shown_troubles;
     if (shown) {
         uint64_t pause = 4 * alerts->trouble_pause;
-        alerts->trouble_pause = pause ? earlier(pause, LONGEST_TROUBLE_PAUSE) : FIRST_TROUBLE_PAUSE;
+        alerts->trouble_pause = pause ? MIN(pause, LONGEST_TROUBLE_PAUSE) : FIRST_TROUBLE_PAUSE;
         alerts->trouble_shown_at = clock_now();
     } else {
         troubles_add(&alerts->troubles, sent->watch, sent->problem, sent->advice);
@@ -212,16 +197,11 @@ static void on_records_stored(void *context) {
     struct alerts *alerts = context;
     uint64_t now = clock_now();
     if (!alerts->catching_up)
-        alerts->prompt_since = earlier(alerts->prompt_since, now);
+        alerts->prompt_since = MIN(alerts->prompt_since, now);
     if (alerts->show == ALERTS_OFF)
-        wake_at(alerts, now + QUIET);
+        timer_fire_by(alerts->timer, now + QUIET);
     else if (notifier_ready(alerts->notifier))
-        wake_at(alerts, now + HEAD_START);
-}
-
-static void take_tip(void *context, json_t *status, const struct fault *fault) {
-    (void)fault;
-    ((struct alerts *)context)->catch_up_tip = json_number_at(status, "tip");
+        timer_fire_by(alerts->timer, now + HEAD_START);
 }
 
 static void on_state_changed(void *context) {
@@ -231,13 +211,12 @@ static void on_state_changed(void *context) {
     if (alerts->state == STATE_WAITING_FOR_KEY && state != STATE_WAITING_FOR_KEY)
         troubles_clear(&alerts->troubles);
     if (state == STATE_CATCHING_UP && alerts->state != STATE_CATCHING_UP)
-        command_run(alerts->service, "status", NULL, (struct reply){take_tip, alerts});
+        alerts->catch_up_tip = service_tip(alerts->service);
     /* Losing the connection does not end a catch-up. */
     if (state != STATE_CONNECTING)
         alerts->catching_up = state == STATE_CATCHING_UP;
     alerts->state = state;
-    follow_store(alerts);
-    wake_at(alerts, clock_now() + HEAD_START);
+    timer_fire_by(alerts->timer, clock_now() + HEAD_START);
 }
 
 static void on_trouble(void *context, const char *watch, const char *problem, const char *advice) {
@@ -250,9 +229,9 @@ static void on_trouble(void *context, const char *watch, const char *problem, co
     uint64_t due = alerts->trouble_shown_at + alerts->trouble_pause;
     if (!watch || due < now + QUIET)
         due = now + QUIET;
-    alerts->troubles_due = alerts->troubles.count > 0 ? earlier(alerts->troubles_due, due) : due;
+    alerts->troubles_due = alerts->troubles.count > 0 ? MIN(alerts->troubles_due, due) : due;
     troubles_add(&alerts->troubles, watch, problem, advice);
-    wake_at(alerts, alerts->troubles_due);
+    timer_fire_by(alerts->timer, alerts->troubles_due);
 }
 
 static bool on_test_alert(void *context, struct fault *fault) {
@@ -294,7 +273,6 @@ void alerts_free(struct alerts *alerts) {
         return;
     notifier_free(alerts->notifier);
     timer_free(alerts->timer);
-    tail_clear(&alerts->tail);
     digest_clear(&alerts->records);
     digest_clear(&alerts->live_records);
     troubles_clear(&alerts->troubles);

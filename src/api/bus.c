@@ -58,7 +58,7 @@ static bool spread_options(json_t *params, struct fault *fault) {
     json_object_del(params, "options");
     const char *key;
     json_t *value;
-    json_object_foreach(options, key, value) {
+    json_object_foreach (options, key, value) {
         if (!text_equal(key, "channels") && !text_equal(key, "since") &&
             !(text_equal(key, "signature") && json_object_get(params, "permit")))
             return fail(fault, FAULT_INVALID, "there is no option '%s'", key);
@@ -213,7 +213,7 @@ static const sd_bus_vtable listener[] = {
     SD_BUS_SIGNAL_WITH_ARGS("WatchChanged", SD_BUS_ARGS("s", name, "s", change), 0),
     SD_BUS_PROPERTY("State", "s", get_property, 0, SD_BUS_VTABLE_PROPERTY_EMITS_CHANGE),
     SD_BUS_PROPERTY("LastSeq", "t", get_property, 0, SD_BUS_VTABLE_PROPERTY_EMITS_CHANGE),
-    SD_BUS_PROPERTY("ChainId", "s", get_property, 0, SD_BUS_VTABLE_PROPERTY_EMITS_CHANGE),
+    SD_BUS_PROPERTY("ChainId", "s", get_property, 0, SD_BUS_VTABLE_PROPERTY_CONST),
     SD_BUS_PROPERTY("Version", "s", get_property, 0, SD_BUS_VTABLE_PROPERTY_CONST),
     SD_BUS_VTABLE_END,
 };

@@ -21,7 +21,7 @@ struct bus_signals {
     sd_event_source *drain_check; /* on only while the bus is behind */
     enum state told_state;
     uint64_t told_seq;
-    bool store_changed, changes_dropped;
+    bool changes_untold;
 };
 
 static uint64_t queued(const struct bus_signals *signals) {
@@ -54,13 +54,11 @@ static void emit_watch_changed(struct bus_signals *signals, const char *name, co
 static void emit_properties(struct bus_signals *signals) {
     enum state state = service_state(signals->tail.service);
     uint64_t seq = service_last_seq(signals->tail.service);
-    char *names[4] = {0}, **next = names;
+    char *names[3] = {0}, **next = names;
     if (state != signals->told_state)
         *next++ = "State";
     if (seq != signals->told_seq)
         *next++ = "LastSeq";
-    if (signals->store_changed)
-        *next++ = "ChainId";
     if (next != names)
         sd_bus_emit_properties_changed_strv(signals->bus, BUS_PATH, BUS_INTERFACE, names);
     signals->told_state = state;
@@ -78,9 +76,9 @@ static void emit_due(void *context) {
     if (tail_read(&signals->tail, emit_record, signals) == READER_PAUSED)
         timer_start(signals->next_turn, 0);
     emit_properties(signals);
-    if (signals->changes_dropped || signals->store_changed)
+    if (signals->changes_untold)
         emit_watch_changed(signals, "", "changed");
-    signals->changes_dropped = signals->store_changed = false;
+    signals->changes_untold = false;
 }
 
 /* sd-bus does not say when its queue is empty, so look after each turn of the loop. */
@@ -95,12 +93,11 @@ static int check_drained(sd_event_source *source, void *context) {
 
 static void on_news(void *context) {
     struct bus_signals *signals = context;
-    if (tail_store_changed(&signals->tail)) {
+    if (tail_open(&signals->tail)) {
         signals->tail.seq = service_last_seq(signals->tail.service);
-        signals->store_changed = true;
+        signals->changes_untold = true;
     }
-    if (!timer_running(signals->next_turn))
-        timer_start(signals->next_turn, 0);
+    timer_fire_by(signals->next_turn, clock_now());
 }
 
 static void on_watch_changed(void *context, const char *name, const char *change) {
@@ -108,7 +105,7 @@ static void on_watch_changed(void *context, const char *name, const char *change
     if (queued(signals) < MOST_QUEUED_CHANGES) {
         emit_watch_changed(signals, name, change);
     } else {
-        signals->changes_dropped = true;
+        signals->changes_untold = true;
         on_news(signals);
     }
 }
@@ -126,7 +123,7 @@ struct bus_signals *bus_signals_new(sd_event *loop, sd_bus *bus, struct service 
         .told_state = service_state(service),
         .told_seq = service_last_seq(service),
     };
-    tail_store_changed(&signals->tail);
+    tail_open(&signals->tail);
     sd_event_add_post(loop, &signals->drain_check, check_drained, signals);
     sd_event_source_set_enabled(must(signals->drain_check), SD_EVENT_OFF);
     service_observe(service, &signals->observer);
@@ -138,6 +135,5 @@ void bus_signals_free(struct bus_signals *signals) {
         return;
     sd_event_source_disable_unref(signals->drain_check);
     timer_free(signals->next_turn);
-    tail_clear(&signals->tail);
     free(signals);
 }

@@ -1,8 +1,7 @@
 #include "api/tail.h"
 
+#include "api/service_parts.h"
 #include "base/log.h"
-#include "base/memory.h"
-#include "base/text.h"
 
 struct walk {
     struct tail *tail;
@@ -10,21 +9,16 @@ struct walk {
     void *context;
 };
 
-void tail_clear(struct tail *tail) {
-    replace_string(&tail->chain_id, NULL);
-}
-
-bool tail_store_changed(struct tail *tail) {
-    bool open = service_state(tail->service) != STATE_WAITING_FOR_KEY;
-    const char *chain_id = open ? service_chain_id(tail->service) : NULL;
-    if (chain_id ? text_equal(chain_id, tail->chain_id) : !tail->chain_id)
+bool tail_open(struct tail *tail) {
+    struct fault fault;
+    if (tail->open || !service_store(tail->service, &fault))
         return false;
-    replace_string(&tail->chain_id, chain_id);
+    tail->open = true;
     return true;
 }
 
 bool tail_has_more(const struct tail *tail) {
-    return tail->chain_id && tail->seq < service_last_seq(tail->service);
+    return tail->open && tail->seq < service_last_seq(tail->service);
 }
 
 static bool visit_line(void *context, uint64_t seq, const char *json, size_t size) {

@@ -1,19 +1,17 @@
-/* The place of an output that goes through every new record and outlives the store: a store can
- * open late, and a reload can swap it for another chain's. */
+/* The place of an output that goes through every new record. It may be there before the store is,
+ * which can wait for its key. */
 #pragma once
 
 #include "api/reader.h"
 
 struct tail {
     struct service *service;
-    char *chain_id; /* of the store that `seq` counts in; NULL while none is open */
-    uint64_t seq;   /* the last record that was read */
+    bool open;
+    uint64_t seq; /* the last record that was read */
 };
 
-void tail_clear(struct tail *tail);
-
-/* True once for each store that opens or closes, which is when to set `seq`. */
-bool tail_store_changed(struct tail *tail);
+/* True the first time that it finds the store open, which is when to set `seq`. */
+bool tail_open(struct tail *tail);
 
 bool tail_has_more(const struct tail *tail);
 
