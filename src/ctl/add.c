@@ -54,20 +54,25 @@ static json_t *read_permit(const char *path, const char *signature_path, struct 
     return NULL;
 }
 
-/* A name that was given goes to the first token, and the others get it with "-2", "-3"... */
-static bool add_token(struct ctl *ctl, json_t *token, size_t earlier) {
+/* Tokens share a name that was given: each gets the first of NAME, NAME-2... that is free or its
+ * own, so that adding the permit again finds the same watches. */
+static bool add_token(struct ctl *ctl, json_t *token, size_t token_count) {
     const char *name = json_string_value(json_array_get(ctl->operands, 0));
-    if (name && earlier > 0)
-        json_object_set_new(ctl->params, "name", json_sprintf("%s-%zu", name, earlier + 1));
     json_object_set(ctl->params, "contract", token);
-    return command_forward(ctl, show_added);
+    json_put_text(ctl->params, "name", name);
+    for (size_t number = 2; !command_forward(ctl, show_added); number++) {
+        if (!name || ctl->fault.kind != FAULT_EXISTS || number > token_count)
+            return false;
+        json_object_set_new(ctl->params, "name", json_sprintf("%s-%zu", name, number));
+    }
+    return true;
 }
 
 static bool add_each_token(struct ctl *ctl, const json_t *tokens) {
     size_t added = 0, failed = 0;
     for (size_t i = 0; i < json_array_size(tokens); i++) {
         json_t *token = json_array_get(tokens, i);
-        if (add_token(ctl, token, added + failed)) {
+        if (add_token(ctl, token, json_array_size(tokens))) {
             added++;
             continue;
         }

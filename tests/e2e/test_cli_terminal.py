@@ -9,7 +9,7 @@ import termios
 import pytest
 
 from harness import CTL, ROOT, wait_until
-from node import ALICE, MALLORY
+from node import ALICE, MALLORY, Reply
 
 COMPLETIONS = ROOT / "completions"
 
@@ -104,11 +104,13 @@ def test_json_cannot_steer_a_terminal(terminal, chain, messenger, daemon):
 
 def test_wait_draws_progress(terminal, chain, node, token, daemon):
     daemon.watch(token, ALICE)
-    node.faults.rpc.rate_limited = 1
+    busy = Reply(b"busy", 429)
+    node.faults.rpc.intercept = lambda request: busy if b'"blockchain"' in request.body else None
     daemon.run("rescan", "--since", 1)
     waiting = terminal(CTL, "wait")
     waiting.expect("blocks left")
     assert re.search(r"\r\x1b\[K\[[#.]{30}\] +\d+%  \d+ blocks left", waiting.shown)
+    node.heal()
     assert waiting.finish().endswith(f"\r\x1b[KCaught up at height {chain.height}.\r\n")
 
 
@@ -126,7 +128,7 @@ def test_trust_asks_first(terminal, chain, token, daemon):
 
 SHELLS = {
     "bash": (["bash", "--norc", "-i"], f"source {COMPLETIONS}/snip52ctl.bash"),
-    "zsh": (["zsh", "-f", "-i"], "fpath=(. $fpath); autoload compinit; compinit -u -D"),
+    "zsh": (["zsh", "-f", "-i"], "fpath=($PWD $fpath); autoload compinit; compinit -u -D"),
     "fish": (["fish", "--no-config", "-i"], f"source {COMPLETIONS}/snip52ctl.fish"),
 }
 

@@ -16,7 +16,8 @@ def check(home, content, status=0):
     return home.run(DAEMON, "--config", path, "--check-config", status=status).stderr
 
 
-def endpoints(daemon):
+def endpoints(daemon, token):
+    daemon.watch(token, ALICE)
     return [(each["role"], each["url"]) for each in daemon.status()["endpoints"]]
 
 
@@ -75,19 +76,19 @@ SAVED = {
 
 
 @pytest.mark.parametrize("form", SAVED)
-def test_as_people_save_it(home, node, make_daemon, form):
+def test_as_people_save_it(home, token, node, make_daemon, form):
     daemon = make_daemon(node, start=False, stall_timeout="7s", alerts={"show": "discreet"})
     home.write(daemon.config_file, SAVED[form](daemon.config_file.read_text()))
     assert daemon.start().status()["chain_id"] == "secretdev-1"
-    assert endpoints(daemon) == [("rpc", node.rpc.url), ("lcd", node.lcd.url)]
+    assert endpoints(daemon, token) == [("rpc", node.rpc.url), ("lcd", node.lcd.url)]
 
 
-def test_spellings_of_one_url_are_one_endpoint(make_node, make_daemon):
+def test_spellings_of_one_url_are_one_endpoint(token, make_node, make_daemon):
     node = make_node(prefix="/Key")
     url = node.rpc.url
     spellings = [url + "/", url, url + "/websocket", node.ws_url, node.ws_url + "/"]
     daemon = make_daemon(node, rpc=spellings, lcd=[node.lcd.url + "//", node.lcd.url])
-    assert endpoints(daemon) == [("rpc", url), ("lcd", node.lcd.url)]
+    assert endpoints(daemon, token) == [("rpc", url), ("lcd", node.lcd.url)]
 
 
 def test_a_long_key_in_the_path_arrives_whole(token, make_node, make_daemon):
