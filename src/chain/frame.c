@@ -4,7 +4,7 @@ static struct frame read_tx(struct view tx_result) {
     enum { HEIGHT, INDEX, TX, RESULT };
     static const char *const names[] = {"height", "index", "tx", "result", NULL};
     struct view member[4];
-    struct frame frame = {FRAME_UNUSABLE};
+    struct frame frame = {.kind = FRAME_UNUSABLE};
     uint64_t height, index = 0;
     /* Zero values are left out, so a block's first transaction has no index. */
     if (!view_pick(tx_result, names, member) || !view_number(member[HEIGHT], &height) ||
@@ -24,7 +24,7 @@ static struct frame read_event(struct view value, const char *chain_id) {
     struct view tx_result = view_member(value, "TxResult");
     if (tx_result.at)
         return read_tx(tx_result);
-    struct frame frame = {FRAME_UNUSABLE};
+    struct frame frame = {.kind = FRAME_UNUSABLE};
     if (header_read(view_member(value, "header"), chain_id, &frame.header))
         frame.kind = FRAME_HEADER;
     return frame;

@@ -27,7 +27,7 @@ static bool read_text(const char *text, bool end, struct point *ret) {
 static bool read_point(const json_t *params, const char *key, bool end, struct point *ret,
                        struct fault *fault) {
     const json_t *value = json_object_get(params, key);
-    *ret = (struct point){POINT_NONE};
+    *ret = (struct point){.kind = POINT_NONE};
     if (!value || json_is_null(value))
         return true;
     *ret = (struct point){POINT_HEIGHT, (uint64_t)json_integer_value(value), 0};
