@@ -26,7 +26,7 @@ class Subscription:
     active: bool = True
 
 
-def _frame(first_byte, data):
+def make_frame(first_byte, data):
     """aiohttp can neither fragment nor write without awaiting, so frames are made here."""
     if len(data) < 126:
         return struct.pack("!BB", first_byte, len(data)) + data
@@ -69,7 +69,7 @@ class Client:
         opcode, frames = WSMsgType.BINARY if binary else WSMsgType.TEXT, []
         for start in range(0, len(data) or 1, size):
             final = FINAL if start + size >= len(data) else 0
-            frames.append(_frame(final | opcode, data[start : start + size]))
+            frames.append(make_frame(final | opcode, data[start : start + size]))
             opcode = WSMsgType.CONTINUATION
         self._write(b"".join(frames))
 
@@ -93,7 +93,7 @@ class Client:
         pong = asyncio.get_running_loop().create_future()
         self._pinged = time.monotonic()
         self._pings.append((self._pinged, pong))
-        self._write(_frame(FINAL | WSMsgType.PING, b""))
+        self._write(make_frame(FINAL | WSMsgType.PING, b""))
         return pong
 
     async def run(self, socket):
@@ -118,7 +118,7 @@ class Client:
     def _receive(self, message):
         if message.type == WSMsgType.PING:
             self._feed.client_pings += 1
-            self._write(_frame(FINAL | WSMsgType.PONG, bytes(message.data)))
+            self._write(make_frame(FINAL | WSMsgType.PONG, bytes(message.data)))
         elif message.type == WSMsgType.PONG:
             self._heard = time.monotonic()
             self._note_pong()
