@@ -86,11 +86,22 @@ static bool await_answer(struct import *import) {
     return true;
 }
 
+/* Said once, in place of an error for every line of it. */
+static bool starts_array(const struct line *line) {
+    AUTO(wipe_indirect) char *copy = copy_string(line->text);
+    const char *text = text_trim(copy);
+    return text_equal(text, "[") || strncmp(text, "[{", 2) == 0;
+}
+
 /* The request's id is the line's number. */
 static bool submit(struct import *import, const struct line *line) {
     struct ctl *ctl = import->ctl;
     if (line_is_blank(line))
         return true;
+    if (import->line_number == 1 && starts_array(line))
+        return fail(&ctl->fault, FAULT_INVALID,
+                    "%s is a JSON array, not JSON Lines; convert it with jq -c '.[]'",
+                    import->source);
     json_auto_t *params = params_of(line, &ctl->fault);
     if (!params) {
         report(import, import->line_number, ctl->fault.message);

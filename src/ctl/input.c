@@ -56,23 +56,33 @@ static bool check_text(const char *text, size_t length, struct fault *fault) {
     return valid || fail(fault, FAULT_INVALID, "not UTF-8 text; save it as that");
 }
 
+/* jansson quotes the input after " near", and that may be a secret. */
+static const char *reason_of(json_error_t *error) {
+    char *quotation = strstr(error->text, " near '");
+    if (quotation)
+        *quotation = '\0';
+    return json_error_code(error) == json_error_null_character ? "text cannot hold NUL"
+                                                               : error->text;
+}
+
 json_t *input_parse_object(char *text, size_t length, struct fault *fault) {
     if (!check_text(text, length, fault))
         return NULL;
     bool one_line = !strchr(text, '\n');
+    const char *start = text_trim(text);
     json_error_t error;
-    json_auto_t *value = json_loads(text_trim(text), JSON_REJECT_DUPLICATES, &error);
+    json_auto_t *value = json_loads(start, JSON_REJECT_DUPLICATES, &error);
     if (json_is_object(value))
         return json_incref(value);
-    char *quotation = value ? NULL : strstr(error.text, " near '");
-    if (quotation)
-        *quotation = '\0';
-    if (value)
-        fail(fault, FAULT_INVALID, "expected a JSON object, not an array");
+    for (const char *skipped = text; skipped < start; skipped++)
+        error.line += *skipped == '\n';
+    if (value || !*start)
+        fail(fault, FAULT_INVALID, "expected a JSON object, but found %s",
+             value ? "an array" : "nothing");
     else if (one_line)
-        fail(fault, FAULT_INVALID, "not JSON at column %d: %s", error.column, error.text);
+        fail(fault, FAULT_INVALID, "not JSON at column %d: %s", error.column, reason_of(&error));
     else
-        fail(fault, FAULT_INVALID, "not JSON at line %d: %s", error.line, error.text);
+        fail(fault, FAULT_INVALID, "not JSON at line %d: %s", error.line, reason_of(&error));
     return NULL;
 }
 

@@ -9,7 +9,7 @@ import termios
 import pytest
 
 from harness import CTL, ROOT, wait_until
-from node import ALICE, MALLORY, Reply
+from node import ALICE, MALLORY, Reply, Token
 
 COMPLETIONS = ROOT / "completions"
 
@@ -134,21 +134,23 @@ SHELLS = {
 
 
 @pytest.mark.parametrize("name", SHELLS)
-def test_completion(home, terminal, token, daemon, name):
+def test_completion(home, terminal, chain, token, daemon, name):
     command, set_up = SHELLS[name]
     home.write("_snip52ctl", (COMPLETIONS / "snip52ctl.zsh").read_text())
     home.write("alice.key", token.viewing_key(ALICE))
     (home.root / "vault").mkdir()
+    daemon.add(Token(chain, "x$(touch ran) a:b"), ALICE)
     shell = terminal(*command)
     shell.type(f"{set_up}; printf 'rea%s\\n' dy\n")
     shell.expect("ready")
     for keys, outcome in [
         (f"ad\tsavings --contr\t{token} --address {ALICE} --view\talic\t", "Added savings"),
         ("mut\tsav\t", "savings are muted"),
+        ("mute x\t", "x$(touch ran) a:b are muted"),
         ("--js\tunm\tsav\t", '"muted":false'),
         ("hist\t--wat\tsav\t--cs\t", "seq,time"),
         ("back\tvau\tcopy", "vault/copy. The copy"),
     ]:
         shell.type(f"snip52ctl {keys}\n")
         shell.expect(outcome)
-    assert daemon.ctl("list")["name"] == "savings"
+    assert not (home.root / "ran").exists()

@@ -108,7 +108,7 @@ def test_each_form_of_permit(home, token, daemon, save):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [("", "not JSON"), ("[]", "object"), ('{\n"a": 1\n"hunter2"}', "line 3"), ("{}", "permit")],
+    [("", "nothing"), ("[]", "object"), ('\n{\n"a": 1\n"hunter2"}', "line 4"), ("{}", "permit")],
 )
 def test_a_bad_permit_file(home, daemon, content, cause):
     message = daemon.run("add", "--permit", home.write("p.json", content), status=1).stderr
@@ -150,6 +150,12 @@ def test_each_bad_line_of_an_import_costs_only_itself(token, daemon):
     assert "hunter2" not in result.stderr
     assert "1 added, 0 already there, 6 failed" in result.stdout
     assert accounts(daemon) == {"a": ALICE}
+
+
+def test_an_array_to_import_gets_one_message(token, daemon):
+    result = daemon.run("import", "-", input=pretty([entry(token, "a", ALICE)]), status=1)
+    (message,) = result.stderr.splitlines()
+    assert "jq -c" in message
 
 
 def test_a_long_import_is_safe_to_repeat(token, daemon):
