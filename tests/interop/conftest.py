@@ -38,12 +38,12 @@ def secretjs():
 
 
 @pytest.fixture
-def mirror():
+def chain():
     """A chain with no blocks yet, for a real node to fill."""
     return Chain(blocks=0)
 
 
 @pytest.fixture
-def comet(home, comet_program, mirror):
-    with contextlib.closing(Comet(home, comet_program, mirror)) as comet:
+def comet(home, comet_program, chain):
+    with contextlib.closing(Comet(home, comet_program, chain)) as comet:
         yield comet

@@ -5,17 +5,7 @@ import signal
 import pytest
 
 from harness import assert_delivered, wait_until
-from node import ALICE, BOB, CAROL, Messenger, Token, Tx, address
-
-
-@pytest.fixture
-def token(mirror):
-    return Token(mirror)
-
-
-@pytest.fixture
-def messenger(mirror):
-    return Messenger(mirror)
+from node import ALICE, BOB, CAROL, Tx, address
 
 
 @pytest.fixture
@@ -30,12 +20,12 @@ def each_mode(token, messenger):
 
 
 @pytest.fixture
-def listening(comet, mirror, make_node, make_daemon, token, messenger):
+def listening(comet, node, make_daemon, token, messenger):
     """Starts the node with the given options, and a daemon that is subscribed to it."""
 
     def start(*options):
         comet.start(*options)
-        daemon = make_daemon(make_node(mirror), rpc=comet.url, stall_timeout="5s")
+        daemon = make_daemon(node, rpc=comet.url, stall_timeout="5s")
         daemon.add(token, ALICE)
         daemon.add(messenger, ALICE, "chat")
         wait_until(lambda: comet.subscribe_count >= 2, "both subscriptions")
@@ -78,19 +68,19 @@ def test_a_subscriber_dropped_for_being_slow(listening, comet, token, each_mode)
 
 
 @pytest.mark.parametrize("indexer", ["kv", "null"])
-def test_catch_up(listening, comet, mirror, token, each_mode, indexer):
+def test_catch_up(listening, comet, chain, token, each_mode, indexer):
     # With an index, the node keeps no results, so each case has only its own way to the events.
     daemon = listening("-indexer", indexer, *(["-discard-results"] if indexer == "kv" else []))
     daemon.stop()
     comet.commit(*each_mode)
     comet.commit(*(token.transfer(BOB, ALICE, amount) for amount in range(130)))
-    comet.wait_height(mirror.height + 25)
+    comet.wait_height(chain.height + 25)
     comet.commit(*each_mode)
     daemon.start()
     assert len(daemon.settled(ALICE)) == 136
 
 
-def test_pruned_blocks_become_a_gap(listening, comet, mirror, each_mode):
+def test_pruned_blocks_become_a_gap(listening, comet, chain, each_mode):
     daemon = listening()
     daemon.stop()
     lost = comet.commit(*each_mode)
@@ -100,7 +90,7 @@ def test_pruned_blocks_become_a_gap(listening, comet, mirror, each_mode):
 
     daemon.start()
     records = daemon.wait_records(5)
-    assert_delivered(records, mirror.owed(ALICE, since=kept.height))
+    assert_delivered(records, chain.owed(ALICE, since=kept.height))
     gaps = [record for record in records if record["kind"] == "gap" and "counters" not in record]
     assert sorted(gap["watch"] for gap in gaps) == ["chat", "sSCRT"]
     assert all(gap["from"] <= lost.height <= gap["to"] == kept.height - 1 for gap in gaps)

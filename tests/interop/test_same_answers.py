@@ -5,7 +5,6 @@ import json
 import re
 
 import aiohttp
-import pytest
 
 from harness import wait_until
 from node import ALICE, BOB, Token, Tx, raw_events
@@ -69,21 +68,16 @@ def assert_same(comet, node, requests):
         assert ours == real, f"{request}\n{real}\n{ours}"
 
 
-@pytest.fixture
-def node(make_node, mirror):
-    return make_node(mirror)
-
-
 def sample_txs(chain):
     token = Token(chain)
     transfer = token.transfer(BOB, ALICE, 5)
     return transfer, Tx(transfer, fail=True), raw_events(("wasm", [("a<b", "c&d")]))
 
 
-def test_http(comet, mirror, node):
+def test_http(comet, chain, node):
     comet.start()
     comet.wait_height(25)
-    block = comet.commit(*sample_txs(mirror))
+    block = comet.commit(*sample_txs(chain))
     full, search = {"height": str(block.height)}, {"query": f"tx.height={block.height}"}
     wait_until(
         lambda: asyncio.run(over_http(comet.url, call("tx_search", search)))[1]["result"]["txs"]
@@ -122,7 +116,7 @@ def test_http(comet, mirror, node):
     assert_same(comet, node, requests)
 
 
-def test_pruned_and_bare_node(comet, mirror, node):
+def test_pruned_and_bare_node(comet, chain, node):
     comet.start("-indexer", "null", "-discard-results")
     comet.wait_height(12)
     comet.retain = node.faults.earliest = 7
@@ -161,7 +155,7 @@ def test_websocket_requests(comet, node):
     assert ours == real
 
 
-def test_event_frames(comet, mirror, node):
+def test_event_frames(comet, chain, node):
     async def frames(url, query, count):
         async with aiohttp.ClientSession() as http, http.ws_connect(url) as socket:
             await socket.send_json(call("subscribe", {"query": query}))
@@ -175,7 +169,7 @@ def test_event_frames(comet, mirror, node):
 
     def commit():
         wait_until(lambda: len(subscribed) == 2)
-        comet.commit(*sample_txs(mirror))
+        comet.commit(*sample_txs(chain))
 
     async def tx_frames():
         return (await asyncio.gather(both(TXS, 3), asyncio.to_thread(commit)))[0]
