@@ -62,6 +62,7 @@ static void note_error(struct endpoint *endpoint, const struct fault *fault) {
     log_at(text_equal(endpoint->error, fault->message) ? LOG_DEBUG : LOG_WARNING, "%s",
            fault->message);
     replace_string(&endpoint->error, fault->message);
+    endpoint->error_is_news = true;
 }
 
 void endpoint_failed(struct endpoint *endpoint, const struct fault *fault) {
@@ -73,6 +74,7 @@ void endpoint_failed(struct endpoint *endpoint, const struct fault *fault) {
 }
 
 void endpoint_succeeded(struct endpoint *endpoint) {
+    endpoint->error_is_news |= endpoint->error != NULL;
     replace_string(&endpoint->error, NULL);
     endpoint->failures = 0;
     endpoint->retry_at = endpoint->resume_at;

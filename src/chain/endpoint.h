@@ -16,10 +16,11 @@ struct node_status {
 struct endpoint {
     const struct network *network;
     const char *url;
-    char *name;   /* the URL without credentials, for people to see */
-    char *error;  /* of the last request, if that failed */
-    bool checked; /* it gave our chain id, and has not failed since */
-    bool foreign; /* it gave another */
+    char *name;         /* the URL without credentials, for people to see */
+    char *error;        /* of the last request, if that failed */
+    bool error_is_news; /* for whoever publishes it to reset */
+    bool checked;       /* it gave our chain id, and has not failed since */
+    bool foreign;       /* it gave another */
     unsigned failures;
     uint64_t retry_at;  /* background work leaves it alone until then */
     uint64_t resume_at; /* a rate limit holds every request until then */

@@ -79,6 +79,20 @@ static void update_due(struct worker *worker, const struct feed_status *feed) {
     }
 }
 
+/* Under the lock. */
+static void share_endpoints(struct follower *follower) {
+    struct endpoints *endpoints = &follower->worker.endpoints;
+    bool news = false;
+    for (size_t i = 0; i < endpoints->count; i++) {
+        news |= endpoints->list[i].error_is_news;
+        endpoints->list[i].error_is_news = false;
+    }
+    if (!news)
+        return;
+    json_array_clear(follower->shared.endpoints);
+    endpoints_describe(endpoints, "rpc", follower->shared.endpoints);
+}
+
 static void publish(void *context) {
     struct follower *follower = context;
     struct worker *worker = &follower->worker;
@@ -86,13 +100,10 @@ static void publish(void *context) {
     worker->wanted.online = feed->connected;
     update_due(worker, feed);
 
-    json_t *endpoints = json_array();
-    endpoints_describe(&worker->endpoints, "rpc", endpoints);
     pthread_mutex_lock(&follower->lock);
     follower->shared.status = (struct follower_status){
         feed->connected, feed->behind, worker->endpoints.preferred, feed->tip, worker->owed};
-    json_decref(follower->shared.endpoints);
-    follower->shared.endpoints = endpoints;
+    share_endpoints(follower);
     pthread_mutex_unlock(&follower->lock);
     eventfd_write(follower->to_main, 1);
 }
@@ -201,6 +212,7 @@ struct follower *follower_start(sd_event *loop, const struct network *network,
     follower->shared.endpoints = json_array();
     pthread_mutex_init(&follower->lock, NULL);
     endpoints_init(&follower->worker.endpoints, network, &network->rpc);
+    endpoints_describe(&follower->worker.endpoints, "rpc", follower->shared.endpoints);
     ranges_add_within(&follower->worker.wanted.missing, missing, (struct range){1, UINT64_MAX});
     follower->to_worker = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     follower->to_main = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

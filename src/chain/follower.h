@@ -29,5 +29,5 @@ void follower_request(struct follower *follower, const struct ranges *heights);
 struct delivery *follower_take(struct follower *follower);
 struct follower_status follower_status(struct follower *follower);
 
-/* As endpoints_describe() gives them; empty until the first attempt. */
+/* As endpoints_describe() gives them. */
 json_t *follower_endpoints(struct follower *follower);

@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "chain/rest.h"
 
-/* Each pin may be established once and changed once. */
+/* Ends a query whose pins keep changing. */
 #define POLLS_MAX 4
 
 struct query {
@@ -18,7 +18,7 @@ struct query {
     struct endpoint *only, *endpoint;
     size_t first_endpoint, turn;
     struct snip52_query keys;
-    const char *doubted_pin; /* an LCD said that the enclave turned it down */
+    bool doubts_io_key, doubts_code_hash; /* an LCD said that the enclave turned it down */
     unsigned polls;
     struct fault fault;
     lcd_done *done;
@@ -44,8 +44,32 @@ static void on_pin(void *context, const struct fault *fault) {
 }
 
 static void establish(struct query *query, const char *pin) {
-    query->polls++;
     pins_establish(query->lcd->pins, pin, on_pin, query);
+}
+
+static void check_next_doubt(struct query *query);
+
+static void on_doubt_checked(void *context, const struct fault *fault) {
+    struct query *query = context;
+    if (!fault) {
+        begin(query);
+        return;
+    }
+    if (query->fault.kind != FAULT_UNTRUSTED)
+        query->fault = *fault;
+    check_next_doubt(query);
+}
+
+/* Each is looked into, or one LCD could draw attention from a real change with a false error. */
+static void check_next_doubt(struct query *query) {
+    bool *doubt = query->doubts_io_key ? &query->doubts_io_key : &query->doubts_code_hash;
+    if (!*doubt || query->polls++ == POLLS_MAX) {
+        conclude(query, NULL, &query->fault);
+        return;
+    }
+    *doubt = false;
+    pins_establish(query->lcd->pins, doubt == &query->doubts_io_key ? PIN_IO_KEY : query->contract,
+                   on_doubt_checked, query);
 }
 
 static void accept_answer(struct query *query, json_t *answer, const struct snip52_error *error) {
@@ -61,10 +85,8 @@ static void accept_answer(struct query *query, json_t *answer, const struct snip
 
 /* Only the LCD vouches for such an error, so it moves no pin: it is merely a reason to poll. */
 static void note_plain_error(struct query *query, const struct snip52_error *error) {
-    if (strstr(error->text, "failed to decrypt"))
-        query->doubted_pin = PIN_IO_KEY;
-    else if (strstr(error->text, "failed to validate"))
-        query->doubted_pin = query->contract;
+    query->doubts_io_key |= strstr(error->text, "failed to decrypt") != NULL;
+    query->doubts_code_hash |= strstr(error->text, "failed to validate") != NULL;
     fail(&query->fault, FAULT_UNAVAILABLE, "%s: %s", query->endpoint->name, error->text);
     endpoint_failed(query->endpoint, &query->fault);
 }
@@ -119,16 +141,14 @@ static void try_next_endpoint(struct query *query) {
         send_to(query, query->only);
     else if (!query->only && turn < endpoints->count)
         send_to(query, &endpoints->list[(query->first_endpoint + turn) % endpoints->count]);
-    else if (query->doubted_pin && query->polls < POLLS_MAX)
-        establish(query, query->doubted_pin);
     else
-        conclude(query, NULL, &query->fault);
+        check_next_doubt(query);
 }
 
 static void begin(struct query *query) {
     query->turn = 0;
     query->first_endpoint = query->lcd->endpoints.preferred;
-    query->doubted_pin = NULL;
+    query->doubts_io_key = query->doubts_code_hash = false;
     if (!pins_get(query->lcd->pins, PIN_IO_KEY))
         establish(query, PIN_IO_KEY);
     else if (!pins_get(query->lcd->pins, query->contract))

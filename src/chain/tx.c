@@ -13,14 +13,13 @@
 enum { KEY, VALUE };
 static const char *const attribute_members[] = {"key", "value", NULL};
 
-static bool add_caller(struct tx *tx, const char *address) {
+static void add_caller(struct tx *tx, const char *address) {
     for (size_t i = 0; i < tx->caller_count; i++)
-        if (text_equal(tx->callers[i], address))
-            return true;
+        if (text_equal(tx->callers[i], address) || i + 1 == TX_ADDRESSES_MAX)
+            return;
     tx->callers = grow(tx->callers, tx->caller_count, sizeof(char *));
     tx->callers[tx->caller_count++] = copy_string(address);
     tx->weight += SNIP52_ADDRESS_MAX + ALLOCATION_OVERHEAD;
-    return tx->caller_count <= TX_ADDRESSES_MAX;
 }
 
 static struct emission *emission_of(struct tx *tx, const char *contract) {
@@ -82,12 +81,14 @@ static bool read_wasm_event(struct tx *tx, struct view attributes) {
     struct view_items items = view_items(attributes);
     while (view_next_pick(&items, attribute_members, member))
         read_attribute(tx, contract, member);
-    return !items.broken && add_caller(tx, contract);
+    add_caller(tx, contract);
+    return !items.broken && tx->emission_count <= TX_ADDRESSES_MAX;
 }
 
-static bool read_message_event(struct tx *tx, struct view attributes) {
+static void read_message_event(struct tx *tx, struct view attributes) {
     char sender[SNIP52_ADDRESS_MAX];
-    return !find_address(attributes, "sender", sender) || add_caller(tx, sender);
+    if (find_address(attributes, "sender", sender))
+        add_caller(tx, sender);
 }
 
 static bool read_events(struct tx *tx, struct view events) {
@@ -97,8 +98,8 @@ static bool read_events(struct tx *tx, struct view events) {
     while (view_next_pick(&items, (const char *const[]){"type", "attributes", NULL}, member)) {
         if (view_equals(member[TYPE], "wasm") && !read_wasm_event(tx, member[ATTRIBUTES]))
             return false;
-        if (view_equals(member[TYPE], "message") && !read_message_event(tx, member[ATTRIBUTES]))
-            return false;
+        if (view_equals(member[TYPE], "message"))
+            read_message_event(tx, member[ATTRIBUTES]);
     }
     return !items.broken;
 }

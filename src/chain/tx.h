@@ -6,7 +6,8 @@
 
 #include "chain/json_view.h"
 
-/* More contracts or callers than this make a transaction unreadable, and its block a gap. */
+/* Further callers are not kept. More contracts than this with SNIP-52 attributes, which no block
+ * has the gas for, make a transaction malformed. */
 #define TX_ADDRESSES_MAX 1024
 
 struct attribute {

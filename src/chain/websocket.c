@@ -1,7 +1,7 @@
 /* curl makes the connection, because libwebsockets resolves names blockingly, lacks SOCKS on Debian
- * and connects directly when it cannot parse a proxy. libwebsockets speaks the protocol over a
- * private socket, and runs only when we have put bytes there: it never sleeps and never wakes us.
- */
+ * and connects directly when it cannot parse a proxy. libwebsockets does the handshake, the control
+ * frames and the sending over a private socket, and runs only when we have given it something to
+ * do: it never sleeps and never wakes us. */
 #include "chain/websocket.h"
 
 #include <jansson.h>
@@ -15,9 +15,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "base/log.h"
 #include "base/memory.h"
 #include "base/timer.h"
+#include "chain/splitter.h"
 
 #define CHUNK_SIZE 65536
 #define CHUNKS_PER_TURN 16
@@ -35,9 +35,8 @@ struct websocket {
     struct lws *stream;
     int relay; /* our end of the private socket */
     json_t *outbox;
-    char *message;
-    size_t message_size; /* past the limit it is only counted */
-    bool closed;
+    struct splitter splitter;
+    bool open, closed;
     char chunk[CHUNK_SIZE];
 };
 
@@ -70,28 +69,6 @@ static int add_authorization(struct websocket *websocket, struct lws *stream, ui
                                        (int)strlen(value), at, *at + room);
 }
 
-static void receive(struct websocket *websocket, const char *bytes, size_t size, bool last) {
-    if (last && websocket->message_size == 0) {
-        websocket->handlers->message(websocket->context, bytes, size);
-        return;
-    }
-    size_t offset = websocket->message_size;
-    bool fits = offset + size <= WEBSOCKET_MESSAGE_LIMIT;
-    websocket->message_size = fits ? offset + size : WEBSOCKET_MESSAGE_LIMIT + 1;
-    if (fits && size > 0) {
-        websocket->message = must(realloc(websocket->message, offset + size));
-        memcpy(websocket->message + offset, bytes, size);
-    }
-    if (!last)
-        return;
-    if (fits)
-        websocket->handlers->message(websocket->context, websocket->message, offset + size);
-    else
-        log_warning("skipped a WebSocket message that is too large; its block will be fetched");
-    replace_string(&websocket->message, NULL);
-    websocket->message_size = 0;
-}
-
 static int write_next(struct websocket *websocket) {
     const json_t *text = json_array_get(websocket->outbox, 0);
     if (!text)
@@ -114,13 +91,12 @@ static int on_lws(struct lws *stream, enum lws_callback_reasons reason, void *us
     struct websocket *websocket = user;
     if (!websocket || websocket->closed)
         return 0;
-    if (reason == LWS_CALLBACK_CLIENT_RECEIVE)
-        receive(websocket, in, size, lws_is_final_fragment(stream));
-    else if (reason == LWS_CALLBACK_CLIENT_WRITEABLE)
+    if (reason == LWS_CALLBACK_CLIENT_WRITEABLE)
         return write_next(websocket);
-    else if (reason == LWS_CALLBACK_CLIENT_APPEND_HANDSHAKE_HEADER)
+    if (reason == LWS_CALLBACK_CLIENT_APPEND_HANDSHAKE_HEADER)
         return add_authorization(websocket, stream, in, size);
-    else if (reason == LWS_CALLBACK_CLIENT_ESTABLISHED)
+    websocket->open |= reason == LWS_CALLBACK_CLIENT_ESTABLISHED;
+    if (reason == LWS_CALLBACK_CLIENT_ESTABLISHED)
         websocket->handlers->opened(websocket->context);
     else if (reason == LWS_CALLBACK_CLIENT_CONNECTION_ERROR)
         report_refusal(websocket, in);
@@ -158,17 +134,45 @@ static void run_lws(struct websocket *websocket) {
     forward_output(websocket);
 }
 
+static void give_to_lws(void *context, const char *bytes, size_t size) {
+    struct websocket *websocket = context;
+    if (websocket->closed)
+        return;
+    if (send(websocket->relay, bytes, size, MSG_NOSIGNAL) == (ssize_t)size)
+        run_lws(websocket);
+    else
+        report_closed(websocket, "the WebSocket was closed");
+}
+
+static void pass_message_on(void *context, const char *text, size_t size) {
+    struct websocket *websocket = context;
+    if (!websocket->closed)
+        websocket->handlers->message(websocket->context, text, size);
+}
+
+/* The handshake goes line by line, since frames may follow it in the same read. */
+static void take_bytes(struct websocket *websocket, const char *bytes, size_t size) {
+    while (!websocket->open && size > 0) {
+        const char *line_end = memchr(bytes, '\n', size);
+        size_t line = line_end ? (size_t)(line_end - bytes) + 1 : size;
+        give_to_lws(websocket, bytes, line);
+        bytes += line;
+        size -= line;
+    }
+    if (!splitter_feed(&websocket->splitter, bytes, size))
+        report_closed(websocket, "it broke the WebSocket protocol");
+}
+
 /* False once the node has nothing more for now. */
-static bool relay_chunk(struct websocket *websocket) {
+static bool read_chunk(struct websocket *websocket) {
     size_t size = 0;
     CURLcode code = curl_easy_recv(websocket->node, websocket->chunk, CHUNK_SIZE, &size);
     if (code == CURLE_AGAIN)
         return false;
-    if (code != CURLE_OK || size == 0 ||
-        send(websocket->relay, websocket->chunk, size, MSG_NOSIGNAL) != (ssize_t)size)
+    if (code != CURLE_OK || size == 0)
         report_closed(websocket, "the connection was lost");
     else
-        run_lws(websocket);
+        take_bytes(websocket, websocket->chunk, size);
     return !websocket->closed;
 }
 
@@ -179,10 +183,10 @@ static void take_turn(void *context) {
     if (json_array_size(websocket->outbox) > 0)
         run_lws(websocket);
     unsigned chunks = 0;
-    while (!websocket->closed && chunks < CHUNKS_PER_TURN && relay_chunk(websocket)) {
-        websocket->handlers->drained(websocket->context);
+    while (!websocket->closed && chunks < CHUNKS_PER_TURN && read_chunk(websocket))
         chunks++;
-    }
+    if (chunks > 0)
+        websocket->handlers->drained(websocket->context);
     /* TLS may hold bytes that the socket no longer signals. */
     if (chunks == CHUNKS_PER_TURN)
         timer_start(websocket->next_turn, 0);
@@ -195,8 +199,7 @@ static int on_node_readable(sd_event_source *source, int socket, uint32_t events
 }
 
 static void start_lws(struct websocket *websocket, const char *address) {
-    static const struct lws_protocols protocols[] = {
-        {.name = "node", .callback = on_lws, .rx_buffer_size = CHUNK_SIZE}, {0}};
+    static const struct lws_protocols protocols[] = {{.name = "node", .callback = on_lws}, {0}};
     static const lws_retry_bo_t no_pings_of_ours;
     lws_set_log_level(0, NULL);
     websocket->lws = lws_create_context(&(struct lws_context_creation_info){
@@ -204,7 +207,6 @@ static void start_lws(struct websocket *websocket, const char *address) {
         .protocols = protocols,
         .http_proxy_address = "",
         .fd_limit_per_thread = 8,
-        .pt_serv_buf_size = CHUNK_SIZE,
         .max_http_header_data = 16384,
         .timeout_secs = 600,
         .uid = -1,
@@ -281,6 +283,7 @@ struct websocket *websocket_open(sd_event *loop, const struct network *network,
     websocket->handlers = handlers;
     websocket->context = context;
     websocket->relay = -1;
+    websocket->splitter.sink = (struct splitter_sink){pass_message_on, give_to_lws, websocket};
     websocket->outbox = json_array();
     websocket->next_turn = timer_new(loop, take_turn, websocket);
     websocket->http = http_new(loop, network);
@@ -304,7 +307,7 @@ void websocket_free(struct websocket *websocket) {
     timer_free(websocket->next_turn);
     curl_url_cleanup(websocket->url);
     json_decref(websocket->outbox);
-    free(websocket->message);
+    splitter_clear(&websocket->splitter);
     free(websocket);
 }
 

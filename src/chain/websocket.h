@@ -3,14 +3,12 @@
 
 #include "chain/http.h"
 
-#define WEBSOCKET_MESSAGE_LIMIT ((size_t)16 << 20)
-
 struct websocket;
 
 /* None of them may free the websocket. */
 struct websocket_handlers {
     void (*opened)(void *context);
-    /* A message past the limit is skipped. */
+    /* A message past MESSAGE_LIMIT is skipped. */
     void (*message)(void *context, const char *text, size_t size);
     /* No more messages for now. */
     void (*drained)(void *context);

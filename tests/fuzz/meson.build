@@ -21,6 +21,8 @@ fuzz_targets = {
 if not get_option('library_only')
   fuzz_targets += {
     'frames': [base, chain, declare_dependency(sources: '../unit/plain_frame.c')],
+    'requests': api,
+    'splitter': chain,
   }
 endif
 

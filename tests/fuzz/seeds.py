@@ -103,6 +103,24 @@ def frames():
         yield compact({"header": header, "block": block, "results": results})
 
 
+def requests():
+    viewer = vectors("channel_info")[1]["request"]["channel_info"]["viewer"]
+    credentials = [{"permit": vector["permit"]} for vector in vectors("permits", having="permit")]
+    points = [21423396, "21423396", "2027-01-02", "2027-01-02T12:00:05.5+02:00"]
+    for number, credential in enumerate([viewer] * len(points) + credentials):
+        params = {"name": "savings", "contract": CONTRACT, "since": points[number % len(points)]}
+        params |= credential | {"channels": ["recvd"], "limit": 1, "purge": False}
+        yield compact({"jsonrpc": "2.0", "id": number, "method": "add", "params": params})
+
+
+def splitter():
+    """After the size of a read: whole, fragmented round a ping, and with each longer length."""
+    yield b"\x00\x81\x02{}"
+    yield b"\x02\x01\x01{\x89\x00\x80\x01}"
+    yield b"\x07\x81\x7e\x00\x80" + bytes(128)
+    yield b"\x07\x81\x7f" + (3).to_bytes(8, "big") + b"abc"
+
+
 def main(target, folder):
     inputs = list(globals()[target]())
     Path(folder).mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,34 @@
+/* Splits what a WebSocket server sends (RFC 6455, section 5) into messages and control frames.
+ *
+ * libwebsockets' client takes in a payload byte by byte, at three times the cost of all the other
+ * work on a transaction. So it gets the control frames only. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MESSAGE_LIMIT ((size_t)16 << 20)
+
+struct splitter_sink {
+    /* A message past the limit is skipped. */
+    void (*message)(void *context, const char *text, size_t size);
+    /* Part of a control frame, as it came. */
+    void (*control)(void *context, const char *bytes, size_t size);
+    void *context;
+};
+
+/* Zero it and set `sink`. */
+struct splitter {
+    struct splitter_sink sink;
+    uint8_t header[10];
+    size_t header_size;
+    uint64_t payload_left;
+    char *message;
+    size_t message_size, capacity;
+    bool oversize;
+};
+
+/* False if the bytes are not a server's frames. */
+bool splitter_feed(struct splitter *splitter, const char *bytes, size_t size);
+void splitter_clear(struct splitter *splitter);
