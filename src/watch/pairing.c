@@ -26,7 +26,7 @@ static void party_of(const json_t *data, const char *direction, char ret[2 * PAR
     const char *tail = json_text_at(data, in ? "ownerId" : "recipientId");
     const char *address = json_text_at(data, in ? "sender" : "recipient");
     struct snip52_bech32 decoded;
-    snprintf(ret, 2 * PARTY_BYTES + 1, "%s", tail ? tail : "0000000000000000");
+    snprintf(ret, 2 * PARTY_BYTES + 1, "%s", tail ? tail : SNIP20_NOBODY_ID);
     if (address && snip52_bech32_decode(address, &decoded, NULL) == SNIP52_OK &&
         decoded.size >= PARTY_BYTES)
         sodium_bin2hex(ret, 2 * PARTY_BYTES + 1, decoded.data + decoded.size - PARTY_BYTES,

@@ -61,6 +61,9 @@ bool phrase_is_nobody(const char *text) {
 char *phrase_quote(const json_t *string) {
     AUTO_FREE char *text =
         text_printable(json_string_value(string), json_string_length(string), QUOTE_LIMIT);
+    /* Or the text could close the quotation and go on with a sender of its choice. */
+    for (char *mark = text; (mark = strstr(mark, "”"));)
+        mark = mempcpy(mark, "’", strlen("’"));
     return format("“%s”", text);
 }
 

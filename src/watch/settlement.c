@@ -130,18 +130,21 @@ static void form_groups(struct books *books) {
     }
 }
 
-static bool pair_group(const struct books *books, struct group *group, struct fault *fault) {
-    uint64_t height = group->claim_count > 0 ? group->claims[0].height : 0;
-    if (height > books->settlement->known)
-        return fail(fault, FAULT_UNAVAILABLE,
-                    "the LCD has not reached block %" PRIu64 "; try later", height);
+static bool check_lag(const struct books *books, struct fault *fault) {
+    uint64_t newest = books->claim_count > 0 ? books->claims[books->claim_count - 1].height : 0;
+    return newest <= books->settlement->known ||
+           fail(fault, FAULT_UNAVAILABLE, "the LCD has not reached block %" PRIu64 "; try later",
+                newest);
+}
+
+static bool pair_group(struct group *group, struct fault *fault) {
     return pairing_run(group->movements, group->movement_count, group->claims, group->claim_count,
                        &group->remainder) != PAIRING_EXCEEDED ||
            fail(fault, FAULT_UNAVAILABLE,
-                "the token's history shows less in block %" PRIu64
-                " than was notified. The LCD may "
-                "be lagging, so try later; if this lasts, do not trust that block's records",
-                height);
+                "the token's history shows less in block %" PRIu64 " than was notified; other "
+                "blocks were reconciled. The LCD may be lagging, so try later. If this lasts, do "
+                "not trust that block's records, and go on with a later --since",
+                group->claims[0].height);
 }
 
 static json_t *explained_by(const struct books *books, const struct group *group) {
@@ -183,15 +186,17 @@ static uint64_t append_lacking(const struct books *books, const struct group *gr
 bool settlement_run(struct store *store, const struct settlement *settlement,
                     uint64_t *ret_appended, struct fault *fault) {
     AUTO(clear_books) struct books books = {.settlement = settlement};
-    if (!open_books(&books, store, fault))
+    if (!open_books(&books, store, fault) || !check_lag(&books, fault))
         return false;
     form_groups(&books);
-    for (size_t i = 0; i < books.group_count; i++)
-        if (!pair_group(&books, &books.groups[i], fault))
-            return false;
+    bool all_agree = true;
     *ret_appended = 0;
-    for (size_t i = 0; i < books.group_count; i++)
-        if (books.groups[i].movement_count > 0)
-            *ret_appended += append_lacking(&books, &books.groups[i], store);
-    return true;
+    for (size_t i = 0; i < books.group_count; i++) {
+        struct group *group = &books.groups[i];
+        if (!pair_group(group, fault))
+            all_agree = false;
+        else if (group->movement_count > 0)
+            *ret_appended += append_lacking(&books, group, store);
+    }
+    return store_commit(store, fault) && all_agree;
 }

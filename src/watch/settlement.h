@@ -11,6 +11,7 @@ struct settlement {
     uint64_t known;       /* the history is complete up to this height */
 };
 
-/* Appends nothing, and fails with FAULT_UNAVAILABLE, if the records show more than the history. */
+/* Fails with FAULT_UNAVAILABLE if the records show more than the history. A block where they do is
+ * left alone, and does not hold up the others. */
 bool settlement_run(struct store *store, const struct settlement *settlement,
                     uint64_t *ret_appended, struct fault *fault);

@@ -43,6 +43,12 @@ static void mark_direct_limits(json_t *record, const struct token *token) {
         mark_at_least(record, "actions");
 }
 
+/* Its packet goes to whoever did the burning, and does not say whose tokens they were. */
+static bool is_batch_burn(const json_t *record) {
+    return text_equal(json_text_at(json_object_get(record, "data"), "recipientId"),
+                      SNIP20_NOBODY_ID);
+}
+
 void snip20_annotate(json_t *record, const struct token *token, bool reconciled) {
     const char *channel = json_text_at(record, "channel"), *direction = snip20_direction(channel);
     const char *amount = json_text_at(json_object_get(record, "data"), "amount");
@@ -50,7 +56,7 @@ void snip20_annotate(json_t *record, const struct token *token, bool reconciled)
         return;
     if (!text_equal(json_text_at(record, "mode"), "bloom"))
         mark_direct_limits(record, token);
-    if (!direction || !text_is_digits(amount))
+    if (!direction || !text_is_digits(amount) || is_batch_burn(record))
         return;
     bool whole = !json_array_has_text(json_object_get(record, "at_least"), "amount");
     json_t *transfer = snip20_transfer(direction, amount, whole && !reconciled, token);

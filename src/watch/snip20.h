@@ -6,6 +6,9 @@
 
 #include "watch/token.h"
 
+/* How a packet names the zero address, which stands for minting or burning. */
+#define SNIP20_NOBODY_ID "0000000000000000"
+
 /* "in" or "out" for a channel that tells of moving tokens; else NULL. */
 const char *snip20_direction(const char *channel);
 
