@@ -2,7 +2,11 @@
 
 #include <sodium.h>
 #include <string.h>
+#include <strings.h>
 #include <time.h>
+
+#include "base/memory.h"
+#include "base/text.h"
 
 uint64_t clock_now(void) {
     struct timespec now;
@@ -53,4 +57,20 @@ char *date_format(int64_t date, char ret[DATE_TEXT_SIZE]) {
     gmtime_r(&(time_t){date}, &fields);
     strftime(ret, DATE_TEXT_SIZE, "%Y-%m-%dT%H:%M:%SZ", &fields);
     return ret;
+}
+
+bool duration_parse(const char *text, uint64_t *ret) {
+    static const struct {
+        const char *name;
+        uint64_t length;
+    } units[] = {{"", SECOND},    {"ms", MILLISECOND}, {"s", SECOND},   {"m", MINUTE},
+                 {"min", MINUTE}, {"h", HOUR},         {"d", 24 * HOUR}};
+    size_t digits = strspn(text, "0123456789");
+    const char *unit = text + digits + strspn(text + digits, " \t");
+    uint64_t count;
+    for (size_t i = 0; i < LENGTH(units); i++)
+        if (strcasecmp(unit, units[i].name) == 0)
+            return text_to_number(text, digits, &count) &&
+                   !__builtin_mul_overflow(count, units[i].length, ret);
+    return false;
 }

@@ -27,3 +27,6 @@ bool date_parse(const char *text, int64_t *ret);
 
 /* "2027-01-02T12:00:05Z"; returns `ret`. */
 char *date_format(int64_t date, char ret[DATE_TEXT_SIZE]);
+
+/* "500ms", "30s", "5m", "1h" or "2d", in microseconds. A bare number is seconds. */
+bool duration_parse(const char *text, uint64_t *ret);

@@ -10,7 +10,6 @@
 
 #define REPLACEMENT 0xFFFD
 #define ELLIPSIS "\u2026"
-#define BYTE_ORDER_MARK "\uFEFF"
 
 static bool changes_direction(int32_t character) {
     return character == 0x061C || character == 0x200E || character == 0x200F ||
@@ -56,14 +55,25 @@ char *text_vformat(size_t limit, const char *pattern, va_list arguments) {
     return text_printable(must(length < 0 ? NULL : text), (size_t)length, limit);
 }
 
+/* The length of the space at the start of `text`, or with `at_end` just before it; else 0. */
+static size_t space_length(const char *text, size_t room, bool at_end) {
+    static const char *const spaces[] = {" ",  "\t",     "\n",     "\r",    "\v",
+                                         "\f", "\u00A0", "\u200B", "\uFEFF"};
+    for (size_t i = 0; i < LENGTH(spaces); i++) {
+        size_t length = strlen(spaces[i]);
+        if (length <= room && memcmp(at_end ? text - length : text, spaces[i], length) == 0)
+            return length;
+    }
+    return 0;
+}
+
 char *text_trim(char *text) {
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        text += strlen(BYTE_ORDER_MARK);
-    while (isspace((unsigned char)*text))
-        text++;
-    size_t length = strlen(text);
-    while (length > 0 && isspace((unsigned char)text[length - 1]))
-        text[--length] = '\0';
+    char *end = strchr(text, '\0');
+    for (size_t length; (length = space_length(text, (size_t)(end - text), false));)
+        text += length;
+    for (size_t length; (length = space_length(end, (size_t)(end - text), true));)
+        end -= length;
+    *end = '\0';
     return text;
 }
 

@@ -15,7 +15,8 @@ char *text_printable(const char *bytes, size_t size, size_t limit);
 char *text_vformat(size_t limit, const char *pattern, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 
-/* Drops a byte-order mark and surrounding white space in place, and returns the new start. */
+/* Drops a byte-order mark and surrounding space in place, the invisible kinds that come with text
+ * pasted from a web page included, and returns the new start. */
 char *text_trim(char *text);
 
 /* Digits only, with no sign or space. */

@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "ctl/command.h"
-#include "daemon/config_values.h"
 
 /* What getopt_long() returns for an operand, and for the first of our options. */
 enum { OPERAND = 1, FIRST_OPTION = 256 };

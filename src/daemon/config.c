@@ -13,7 +13,7 @@
 #include "base/memory.h"
 #include "base/paths.h"
 #include "base/text.h"
-#include "daemon/config_values.h"
+#include "daemon/config_url.h"
 
 #define LINE_LIMIT 4096
 #define CHAIN_ID_LIMIT 50 /* CometBFT's */

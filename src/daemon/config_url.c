@@ -1,4 +1,4 @@
-#include "daemon/config_values.h"
+#include "daemon/config_url.h"
 
 #include <ctype.h>
 #include <curl/curl.h>
