@@ -13,6 +13,18 @@
 #define RATE_LIMIT_TRIES 6
 #define LONGEST_WAIT (10 * SECOND)
 #define QUOTE_LIMIT 120
+#define SHORTEST_KEY 20
+
+/* Providers put API keys in the path, where they are the only segments this long. */
+static void mask_keys(char *path) {
+    for (char *slash = path; (slash = strchr(slash, '/')); slash++) {
+        char *end = strchrnul(slash + 1, '/');
+        if (end - slash <= SHORTEST_KEY)
+            continue;
+        memmove(slash + 4, end, strlen(end) + 1);
+        memset(slash + 1, '.', 3);
+    }
+}
 
 static char *without_credentials(const char *url) {
     CURLU *parts = must(curl_url());
@@ -21,7 +33,8 @@ static char *without_credentials(const char *url) {
     curl_url_set(parts, CURLUPART_USER, NULL, 0);
     curl_url_set(parts, CURLUPART_PASSWORD, NULL, 0);
     curl_url_get(parts, CURLUPART_URL, &text, 0);
-    size_t length = strlen(must(text));
+    mask_keys(strstr(must(text), "://") + strlen("://"));
+    size_t length = strlen(text);
     char *name = text_printable(text, text[length - 1] == '/' ? length - 1 : length, 200);
     curl_free(text);
     curl_url_cleanup(parts);

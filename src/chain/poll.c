@@ -102,7 +102,7 @@ static char *operator_of(const struct endpoint *endpoint) {
     last_dot[strcspn(last_dot, ":")] = '\0';
     const char *dot_before = memrchr(domain, '.', (size_t)(last_dot - domain));
     if (dot_before)
-        memmove(domain, dot_before + 1, strlen(dot_before));
+        memmove(domain, dot_before + 1, strlen(dot_before + 1) + 1);
     return domain;
 }
 
