@@ -1,0 +1,22 @@
+if get_option('library_only')
+  subdir_done()
+endif
+
+# A user's manager reads lib/ under /usr and /usr/local, but only share/ under ~/.local.
+prefix = get_option('prefix')
+unit_dir = (prefix in ['/usr', '/usr/local'] ? 'lib' : get_option('datadir')) / 'systemd/user'
+
+foreach unit : ['snip52d.service', 'snip52d-reconcile.service']
+  configure_file(
+    input: unit + '.in',
+    output: unit,
+    configuration: {'bindir': prefix / get_option('bindir')},
+    install_dir: unit_dir,
+  )
+endforeach
+
+install_data('snip52d.socket', 'snip52d-reconcile.timer', install_dir: unit_dir)
+
+if not import('fs').exists('/proc/sys/kernel/apparmor_restrict_unprivileged_userns')
+  install_data('capabilities.conf', install_dir: unit_dir / 'snip52d.service.d')
+endif
