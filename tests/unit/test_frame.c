@@ -124,6 +124,8 @@ static json_t *random_event(bool succeeded) {
     const char *prefix = type[0] == 'i' ? "ibccallbackerror-" : "";
     bool counts = succeeded && strcmp(type, "wasm") == 0;
     json_t *attributes = json_array();
+    while (below(3) == 0)
+        add_noise(attributes);
     add_pair(attributes, json_sprintf("%scontract_address", prefix), PICK(addresses));
     for (uint64_t count = below(4); count > 0; count--) {
         const char *value = printed("%s%s", counts ? GENUINE : "forged", random_base64(below(40)));
