@@ -93,7 +93,7 @@ static void note_miss(struct lane *lane, struct endpoint *endpoint, bool refused
         endpoint_failed(endpoint, &fault);
         return;
     }
-    log_warning("%s", fault.message);
+    log_debug("%s", fault.message);
     lane->lacks[index] = true;
     /* A node that discards results refuses block after block, and is believed at once from here. */
     lane->misses[index] = REFUSALS_TO_BELIEVE;
@@ -197,7 +197,7 @@ static void work(struct lane *lane) {
         deliver(catchup, delivery);
     if (lane->asking)
         return;
-    if (stretch_next(lane->stretch) > lane->heights.last) {
+    if (stretch_next(lane->stretch) > MIN(lane->heights.last, catchup->wanted->due)) {
         if (leading)
             release(lane);
     } else if (!queue_takes_fetched(catchup->queue)) {

@@ -37,6 +37,8 @@ struct feed {
     unsigned failures;    /* connections in a row that brought no fresh header */
     bool stalled;         /* after a silent subscription, only a header proves the next one */
     uint64_t last_height; /* on this connection */
+    uint64_t proven_tip;  /* from before the start */
+    int64_t tip_time;
     struct feed_status status;
     void (*changed)(void *context);
     void *context;
@@ -75,8 +77,13 @@ static void set_connected(struct feed *feed) {
     endpoint_succeeded(current(feed));
 }
 
+/* A later block at a lower height shows that the tip was some endpoint's false claim. */
 static void note_block(struct feed *feed, uint64_t height, int64_t time_made) {
-    feed->status.tip = MAX(feed->status.tip, height);
+    if (height > feed->status.tip || time_made > feed->tip_time) {
+        feed->status.tip = MAX(height, feed->proven_tip);
+        feed->status.past = MIN(feed->status.past, feed->status.tip);
+        feed->tip_time = MIN(time_made, time(NULL));
+    }
     feed->status.behind =
         time_made < time(NULL) - OLD_BLOCK_SECONDS || height + TOLERATED_LAG < feed->status.tip;
 }
@@ -276,6 +283,7 @@ struct feed *feed_new(sd_event *loop, struct endpoints *endpoints, struct prover
     *feed = (struct feed){.loop = loop,
                           .endpoints = endpoints,
                           .prover = prover,
+                          .proven_tip = known_tip,
                           .status.tip = known_tip,
                           .changed = changed,
                           .context = context};

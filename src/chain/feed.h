@@ -9,7 +9,7 @@ struct feed;
 struct feed_status {
     bool connected; /* subscribed, with no reason to doubt that blocks arrive */
     bool behind;    /* its blocks are old */
-    uint64_t tip;   /* the highest height that any endpoint has shown */
+    uint64_t tip;   /* the newest block that any endpoint has shown */
     uint64_t past;  /* heights up to here were made while no subscription could bring them */
 };
 

@@ -68,6 +68,8 @@ static void raise_due(struct worker *worker, uint64_t height) {
 }
 
 static void update_due(struct worker *worker, const struct feed_status *feed) {
+    worker->wanted.due = MIN(worker->wanted.due, feed->tip);
+    worker->owed = MIN(worker->owed, feed->tip);
     raise_due(worker, feed->past);
     uint64_t awaited = lowest_missing_above(&worker->wanted.missing, worker->wanted.due);
     raise_due(worker, MIN(awaited - 1, feed->tip));
@@ -110,7 +112,8 @@ static void publish(void *context) {
 
 static void on_grace_over(void *context) {
     struct follower *follower = context;
-    raise_due(&follower->worker, follower->worker.graced);
+    raise_due(&follower->worker,
+              MIN(follower->worker.graced, feed_status(follower->worker.feed)->tip));
     publish(follower);
 }
 

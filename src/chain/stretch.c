@@ -203,16 +203,40 @@ void stretch_give_up(struct stretch *stretch) {
     advance(stretch);
 }
 
+/* A gap runs on over empty blocks to the next one that is lacking too, so that a node without
+ * results makes one gap and not thousands. Until that is known, it ends where it starts. */
+static size_t end_of_gap(const struct stretch *stretch) {
+    size_t end = stretch->taken;
+    for (size_t i = stretch->taken; i < stretch->count; i++) {
+        if (i == stretch->next)
+            return stretch->taken;
+        if (stretch->slots[i].state == SLOT_GAP)
+            end = i + 1;
+        else if (!header_is_of_empty_block(&stretch->slots[i].header))
+            break;
+    }
+    return end;
+}
+
+/* Heights with nothing to match go as one. */
+static size_t end_of_fetched(const struct stretch *stretch) {
+    size_t end = stretch->taken + 1;
+    while (!stretch->slots[stretch->taken].txs && end < stretch->next && !stretch->slots[end].txs &&
+           stretch->slots[end].state == SLOT_WHOLE)
+        end++;
+    return end;
+}
+
 struct delivery *stretch_take(struct stretch *stretch) {
     if (stretch->taken == stretch->next)
         return NULL;
     const struct slot *first = &stretch->slots[stretch->taken];
-    struct range heights = {.first = stretch->heights.first + stretch->taken++};
-    /* Heights with nothing to match go as one. */
-    while (!first->txs && stretch->taken < stretch->next && !stretch->slots[stretch->taken].txs &&
-           stretch->slots[stretch->taken].state == first->state)
-        stretch->taken++;
-    heights.last = stretch->heights.first + stretch->taken - 1;
+    size_t end = first->state == SLOT_GAP ? end_of_gap(stretch) : end_of_fetched(stretch);
+    if (end == stretch->taken)
+        return NULL;
+    struct range heights = {stretch->heights.first + stretch->taken,
+                            stretch->heights.first + end - 1};
+    stretch->taken = end;
     return delivery_new(first->state == SLOT_GAP ? DELIVERY_GAP : DELIVERY_FETCHED, heights,
                         first->txs);
 }

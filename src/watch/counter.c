@@ -8,8 +8,7 @@
 #include "base/memory.h"
 #include "watch/saved.h"
 
-/* How many numbers above and below the top are expected, at most. */
-#define LOOK_AHEAD 32
+/* How many numbers below the top are expected, at most. */
 #define LOOK_BEHIND 1000000
 /* Consumed numbers stay in the table until it has been extended this often. */
 #define EXTENSIONS_PER_BUILD 256

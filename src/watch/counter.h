@@ -5,13 +5,17 @@
 
 #include "watch/seeds.h"
 
+/* How many numbers above the top are expected. */
+#define LOOK_AHEAD 32
+
 struct counter {
     unsigned channel;
     struct snip52_ledger *consumed;
-    uint64_t top;         /* the lowest number that the contract is not known to have used */
-    uint64_t reported;    /* the contract said that it had used every number below this, */
-    uint64_t reported_at; /* by this height */
-    uint64_t whole_at;    /* nothing is missing from this height or before */
+    uint64_t top;          /* the lowest number that the contract is not known to have used */
+    uint64_t reported;     /* the contract said that it had used every number below this, */
+    uint64_t reported_at;  /* by this height */
+    uint64_t whole_at;     /* nothing is missing from this height or before */
+    uint64_t searched_for; /* the report for which the blocks were read a second time */
     struct expectation *expectation; /* built on first use */
 };
 

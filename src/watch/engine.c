@@ -61,7 +61,7 @@ uint64_t engine_tip(const struct engine *engine) {
 
 void engine_add(struct engine *engine, struct watch *watch, uint64_t tip) {
     if (registry_count(&engine->registry) == 0) {
-        progress_skip_through(&engine->progress, tip);
+        progress_start_after(&engine->progress, tip);
         scanner_start(engine->scanner);
     }
     registry_add(&engine->registry, watch);
@@ -72,7 +72,7 @@ void engine_remove(struct engine *engine, struct watch *watch) {
     registry_remove(&engine->registry, watch);
     if (registry_count(&engine->registry) == 0) {
         scanner_stop(engine->scanner);
-        progress_skip_through(&engine->progress, 0);
+        progress_start_after(&engine->progress, 0);
     }
     engine->hooks.watch_changed(engine->hooks.context, name, "removed");
     engine->hooks.progressed(engine->hooks.context);

@@ -71,10 +71,11 @@ static void add_to(struct snip52_ledger *ledger, struct range heights) {
         log_warning("too many heights are open at once; some will be read again after a restart");
 }
 
-void progress_skip_through(struct progress *progress, uint64_t height) {
+void progress_start_after(struct progress *progress, uint64_t height) {
     drop_jobs(progress);
-    add_to(progress->scanned, (struct range){0, height});
-    progress->seen = MAX(progress->seen, height);
+    snip52_ledger_free(progress->scanned);
+    progress->scanned = must(snip52_ledger_new(height + 1));
+    progress->seen = height;
     progress_save(progress);
 }
 

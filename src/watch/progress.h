@@ -30,8 +30,8 @@ void progress_load(struct progress *progress, struct store *store);
 void progress_save(const struct progress *progress);
 void progress_clear(struct progress *progress);
 
-/* Counts everything up to `height` as done and drops the jobs: there was no watch to scan for. */
-void progress_skip_through(struct progress *progress, uint64_t height);
+/* Starts afresh, with no jobs. Only for when there is no watch to scan for. */
+void progress_start_after(struct progress *progress, uint64_t height);
 
 /* Returns the id of the waiting job, which now covers `heights`. */
 uint64_t progress_add_job(struct progress *progress, struct range heights);

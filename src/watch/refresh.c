@@ -136,6 +136,19 @@ static bool note_failure(struct engine *engine, struct watch *watch, const struc
     return true;
 }
 
+/* An LCD that has stopped keeps answering, with a seed that may have been replaced long ago. */
+static bool check_recency(struct engine *engine, const struct findings *findings,
+                          struct fault *fault) {
+    uint64_t tip = engine_tip(engine);
+    if (findings->as_of == 0 || findings->as_of + MARGIN >= tip)
+        return true;
+    fail(fault, FAULT_UNAVAILABLE, "%s is over %d blocks behind; try later",
+         findings->endpoint->name, MARGIN);
+    endpoint_failed(findings->endpoint, fault);
+    endpoints_prefer(&engine->lcd.endpoints, endpoints_in_turn(&engine->lcd.endpoints, 1));
+    return false;
+}
+
 static void keep_outcome(struct engine *engine, struct watch *watch, struct findings *findings,
                          const struct fault *fault) {
     if (fault ? note_failure(engine, watch, fault) : refresh_apply(engine, watch, findings)) {
@@ -151,11 +164,13 @@ static void on_findings(void *context, struct findings *findings, unsigned queri
                         const struct fault *fault) {
     struct refresh *refresh = context;
     struct watch *watch = registry_by_subject(&refresh->engine->registry, refresh->subject);
-    struct fault overtaken;
+    struct fault own;
     if (!watch || watch->credential_set_at > refresh->started_at) {
-        fail(&overtaken, FAULT_UNAVAILABLE, "the watch was changed meanwhile; try again");
-        fault = &overtaken;
+        fail(&own, FAULT_UNAVAILABLE, "the watch was changed meanwhile; try again");
+        fault = &own;
     } else {
+        if (!fault && !check_recency(refresh->engine, findings, &own))
+            fault = &own;
         keep_outcome(refresh->engine, watch, findings, fault);
     }
     refresh->done(refresh->context,

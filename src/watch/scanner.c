@@ -93,8 +93,9 @@ static bool take_delivery(struct scanner *scanner) {
 
 static void settle_counters(struct scanner *scanner) {
     uint64_t lowest_open = progress_lowest_open(&scanner->engine->progress);
-    if (scanner->counters_awaited < lowest_open)
-        scanner->counters_awaited = gaps_report_counters(&scanner->engine->registry, lowest_open);
+    if (scanner->counters_awaited < lowest_open &&
+        gaps_report_counters(&scanner->engine->registry, lowest_open, &scanner->counters_awaited))
+        refresher_wake(scanner->engine->refresher);
 }
 
 /* Held attributes come first: they are below anything that the queue can bring in order. */

@@ -37,7 +37,7 @@ struct watch {
 
     uint64_t confirmed;    /* the seeds were right at this height */
     uint64_t revision;     /* of the contract's channels, at that time */
-    uint64_t recheck_from; /* a gap may have hidden counters from here on; or 0 */
+    uint64_t recheck_from; /* counters may have gone unrecognised from here on; or 0 */
     uint64_t refresh_at;   /* by the clock; 0 until the first refresh after a start */
     unsigned refresh_failures;
     uint64_t credential_set_at; /* by the clock */
