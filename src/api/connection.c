@@ -15,6 +15,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/timer.h"
+#include "chain/json_view.h"
 
 #define LINE_LIMIT ((size_t)1 << 20)
 #define CALLS_MAX 64
@@ -136,7 +137,7 @@ static void start_command(struct connection *connection, const struct request *r
 }
 
 static void serve_line(struct connection *connection, const char *line, size_t size) {
-    if (size == 0 || (size == 1 && line[0] == '\r'))
+    if (view_of(line, size).at == line + size)
         return;
     struct request request;
     json_t *refusal = request_parse(line, size, &request);

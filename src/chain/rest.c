@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 
+#define VALUES_MAX 20000
 #define EXPECTED "an LCD's JSON (is this an RPC address or a web site?)"
 
 struct get {
@@ -30,6 +31,14 @@ static bool check_reply(const struct get *get, const json_t *reply,
     return !get->checking || endpoint_check_chain(get->endpoint, chain_id, fault);
 }
 
+/* A tree costs a hundred times its text. Real replies are a few members, or one long string. */
+static json_t *parse(const struct http_response *response) {
+    size_t values = 0;
+    for (size_t i = 0; i < response->size; i++)
+        values += response->body[i] == ',' || response->body[i] == '{' || response->body[i] == '[';
+    return values <= VALUES_MAX ? json_loadb(response->body, response->size, 0, NULL) : NULL;
+}
+
 static void send_request(struct get *get);
 
 static void on_response(void *context, struct http_response *response, const struct fault *fault) {
@@ -38,7 +47,7 @@ static void on_response(void *context, struct http_response *response, const str
         conclude(get, NULL, fault);
         return;
     }
-    json_auto_t *reply = json_loadb(response->body, response->size, 0, NULL);
+    json_auto_t *reply = parse(response);
     struct fault wrong;
     if (!check_reply(get, reply, response, &wrong)) {
         endpoint_failed(get->endpoint, &wrong);

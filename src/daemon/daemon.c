@@ -19,6 +19,7 @@ struct daemon {
     struct alerts *alerts;
     struct socket_api *socket_api;
     struct bus_api *bus_api;
+    bool stopping;
 };
 
 static void tell_systemd(void *context) {
@@ -62,6 +63,14 @@ static int on_reload(sd_event_source *source, const struct signalfd_siginfo *sig
     return 0;
 }
 
+/* Not sd_event_exit(): a loop that has finished takes no timers, and stopping still needs some. */
+static int on_stop(sd_event_source *source, const struct signalfd_siginfo *signal, void *context) {
+    (void)source, (void)signal;
+    struct daemon *daemon = context;
+    daemon->stopping = true;
+    return 0;
+}
+
 /* Before any thread starts, so that all of them inherit the mask. */
 static bool make_loop(struct daemon *daemon, struct fault *fault) {
     sigset_t signals;
@@ -74,8 +83,9 @@ static bool make_loop(struct daemon *daemon, struct fault *fault) {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     int result = sd_event_new(&daemon->loop);
-    if (result < 0 || (result = sd_event_add_signal(daemon->loop, NULL, SIGTERM, NULL, NULL)) < 0 ||
-        (result = sd_event_add_signal(daemon->loop, NULL, SIGINT, NULL, NULL)) < 0 ||
+    if (result < 0 ||
+        (result = sd_event_add_signal(daemon->loop, NULL, SIGTERM, on_stop, daemon)) < 0 ||
+        (result = sd_event_add_signal(daemon->loop, NULL, SIGINT, on_stop, daemon)) < 0 ||
         (result = sd_event_add_signal(daemon->loop, NULL, SIGHUP, on_reload, daemon)) < 0 ||
         (result = sd_event_set_watchdog(daemon->loop, true)) < 0)
         return fail(fault, FAULT_UNAVAILABLE, "cannot make the event loop: %s", strerror(-result));
@@ -122,7 +132,9 @@ bool daemon_run(struct config *config, const char *config_path, const char *sock
                 struct fault *fault) {
     struct daemon daemon = {.config_path = config_path, .config = config};
     bool started = make_loop(&daemon, fault) && start(&daemon, socket_path, fault);
-    int result = started ? sd_event_loop(daemon.loop) : 0;
+    int result = 0;
+    while (started && !daemon.stopping && result >= 0)
+        result = sd_event_run(daemon.loop, UINT64_MAX);
     if (daemon.service)
         stop(&daemon);
     sd_event_unref(daemon.loop);

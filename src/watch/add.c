@@ -194,7 +194,7 @@ static bool read_channels(struct addition *addition, json_t *channels, struct fa
 static bool read_params(struct addition *addition, const json_t *params, struct fault *fault) {
     struct snip52_error error;
     if (snip52_address_normalize(json_text_at(params, "contract"), addition->contract, &error))
-        return fail(fault, FAULT_INVALID, "the contract's address is not valid: %s", error.text);
+        return fail(fault, FAULT_INVALID, "the contract is %s", error.text);
     AUTO_FREE char *name = copy_string(json_text_at(params, "name"));
     addition->name = name ? copy_string(text_trim(name)) : NULL;
     if ((name && !name_is_valid(addition->name, fault)) ||

@@ -14,7 +14,7 @@
 static bool read_address(const char *text, char ret[SNIP52_ADDRESS_MAX], struct fault *fault) {
     struct snip52_error error;
     return snip52_address_normalize(text, ret, &error) == SNIP52_OK ||
-           fail(fault, FAULT_INVALID, "the account's address is not valid: %s", error.text);
+           fail(fault, FAULT_INVALID, "the account is %s", error.text);
 }
 
 static json_t *read_viewing_key(const json_t *params, char *ret_account, struct fault *fault) {
@@ -63,7 +63,7 @@ static json_t *read_permit(const json_t *params, const char *contract, char *ret
     else if (snip52_permit_assemble(json_object_get(params, "permit"),
                                     json_object_get(params, "signature"), &permit,
                                     &error) != SNIP52_OK)
-        fail(fault, FAULT_INVALID, "this is not a permit: %s", error.text);
+        fail(fault, FAULT_INVALID, "%s", error.text);
     else if (check_signer(permit, json_text_at(params, "address"), ret_account, fault) &&
              check_scope(permit, contract, fault))
         return json_pack("{s:O}", "permit", permit);

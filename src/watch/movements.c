@@ -111,7 +111,7 @@ static bool take_page(struct fetch *fetch, const json_t *history, struct fault *
     const json_t *rows = json_object_get(history, "txs");
     uint64_t total = json_number_at(history, "total");
     uint64_t read = fetch->page++ * PAGE_SIZE + json_array_size(rows);
-    if (!json_is_array(rows))
+    if (!json_is_array(rows) || json_array_size(rows) > PAGE_SIZE)
         return fail(fault, FAULT_UNSUPPORTED,
                     "the token's transaction_history has an unknown form");
     if (total < fetch->total || (json_array_size(rows) < PAGE_SIZE && read < total))
