@@ -1,0 +1,168 @@
+"""A consumer is offered whatever it has not acknowledged, and the payment script builds on that."""
+
+import contextlib
+import os
+import signal
+import sqlite3
+
+import pytest
+from outages import offline, pay
+
+from harness import CTL, ROOT, wait_until
+from node import ALICE, BOB, CAROL, Token
+
+
+def offered(daemon, token, consumer):
+    """The seqs that the consumer gets before one more transfer, which shows that it has all."""
+    daemon.wait_caught_up()
+    with daemon.connect() as client:
+        client.call("follow", consumer=consumer)
+        (end,) = pay(token, 1)
+        seqs = []
+        while (record := client.receive()["params"])["height"] != end:
+            seqs.append(record["seq"])
+    return seqs
+
+
+def ack(daemon, *seqs, consumer="shop"):
+    return daemon.ctl("ack", "--consumer", consumer, *seqs)["next"]
+
+
+def test_acknowledgements_in_any_order_survive_a_kill(token, daemon):
+    daemon.watch(token, ALICE)
+    pay(token, 1, 2, 3, 4, 5)
+    daemon.wait_records(5)
+    assert (ack(daemon, 4, 2), ack(daemon, 1), ack(daemon, 1)) == (1, 3, 3)
+    daemon.kill()
+    assert offered(daemon.start(), token, "shop") == [3, 5]
+    assert offered(daemon, token, "accounts") == [1, 2, 3, 4, 5, 6]
+
+
+def test_one_open_record_below_many_acknowledged_ones(chain, token, messenger, daemon):
+    daemon.watch(token, ALICE)
+    daemon.watch(messenger, ALICE, "chat")
+    chain.send(messenger.message(BOB, ALICE, *["hello"] * 600))
+    daemon.wait_caught_up()
+    assert ack(daemon, *range(600, 1, -1)) == 1
+    assert offered(daemon, token, "shop") == [1]
+    assert ack(daemon, 1) == 601
+
+
+def test_a_record_that_is_yet_to_come_cannot_be_acknowledged(token, daemon):
+    daemon.watch(token, ALICE)
+    pay(token, 1)
+    daemon.wait_records(1)
+    assert "no record 2" in daemon.run("ack", "--consumer", "shop", 1, 2, status=1).stderr
+    pay(token, 2)
+    assert offered(daemon, token, "shop") == [1, 2]
+
+
+def test_the_holes_of_a_purge_count_as_acknowledged(chain, token, daemon):
+    daemon.watch(token, ALICE, "kept")
+    daemon.watch(token, CAROL, "purged")
+    chain.commit(*(token.transfer(BOB, to, 1) for to in (CAROL, ALICE, CAROL, ALICE, CAROL)))
+    daemon.wait_records(5)
+    assert daemon.ctl("remove", "purged", "--purge")["purged"] == 3
+    daemon.kill()
+    assert offered(daemon.start(), token, "shop") == [2, 4]
+    assert [record["seq"] for record in daemon.history()] == [2, 4, 6]
+    assert (ack(daemon, 2), ack(daemon, 4)) == (4, 6)
+
+
+class Payments:
+    """examples/payments.py, in a process group of its own with its `snip52ctl` children."""
+
+    def __init__(self, home):
+        self._home, self._path, self._runs = home, home.root / "payments.db", []
+
+    def start(self, *consumer):
+        env = {"PATH": f"{CTL.parent}:{self._home.env['PATH']}"}
+        command = (ROOT / "examples/payments.py", self._path, *consumer)
+        self._runs.append(self._home.spawn(*command, env=env, start_new_session=True))
+
+    def kill(self):
+        if self._runs[-1].running:
+            os.killpg(self._runs[-1].pid, signal.SIGKILL)
+        assert self._runs[-1].wait() == -signal.SIGKILL, self.output
+
+    @property
+    def output(self):
+        return "".join(run.log for run in self._runs)
+
+    def _column(self, query):
+        with contextlib.closing(sqlite3.connect(self._path)) as database:
+            made = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'doubts'").fetchall()
+            return [value for (value,) in database.execute(query)] if made else []
+
+    def credits(self):
+        return sorted(map(int, self._column("SELECT amount FROM credits")))
+
+    def doubts(self):
+        return self._column("SELECT reason FROM doubts WHERE NOT resolved ORDER BY rowid")
+
+    def wait_credits(self, count):
+        wait_until(lambda: len(self.credits()) >= count, lambda: f"{count} in {self.output}")
+
+
+@pytest.fixture
+def payments(home, daemon):
+    payments = Payments(home)
+    payments.start()
+    yield payments
+    payments.kill()
+
+
+def test_the_payment_script_credits_only_what_is_exact(chain, node, token, daemon, payments):
+    fine = Token(chain, "FINE", decimals=18)
+    daemon.watch(token, ALICE, "shop")
+    daemon.watch(fine, ALICE, "fine")
+    chain.commit(token.increase_allowance(BOB, ALICE, 1000), token.transfer(ALICE, BOB, 2000))
+    chain.send(token.transfer(BOB, ALICE, 1), token.transfer(BOB, ALICE, 1))
+    chain.send(token.batch_transfer(BOB, [(CAROL, 3000), (ALICE, 2)]))
+    inexact = chain.send(fine.transfer(BOB, ALICE, 2**64 + 5)).height
+    possible = chain.send(token.batch_transfer(BOB, [(ALICE, 3), (ALICE, 4)])).height
+    payments.wait_credits(3)
+    daemon.wait_caught_up()
+    with offline(daemon):
+        lost, node.faults.earliest = pay(token, 6, 7)
+    payments.wait_credits(4)
+    assert payments.credits() == [1, 1, 2, 7]
+    doubts = [
+        f"block {inexact} holds a transfer of at least 5",
+        f"block {possible} may hold a transfer",
+        *[f"blocks {lost} to {lost} have a gap"] * 2,
+    ]
+    assert payments.doubts() == doubts
+    assert f"fine: needs a reconcile: {doubts[0]}" in payments.output
+
+    # Neither a reconcile, nor a rescan that then finds the same transfer, credits anything twice.
+    daemon.run("reconcile")
+    node.heal()
+    daemon.run("rescan", "--since", lost)
+    daemon.wait_caught_up()
+    pay(token, 8)
+    payments.wait_credits(9)
+    assert payments.credits() == [1, 1, 2, 3, 4, 6, 7, 8, 2**64 + 5]
+    assert not set(payments.doubts()) - set(doubts[2:])
+
+
+@pytest.mark.threads
+def test_the_payment_script_through_its_crashes_and_ours(token, daemon, payments):
+    daemon.watch(token, ALICE)
+    for first in range(1, 60, 10):
+        pay(token, *range(first, first + 10))
+        payments.wait_credits(first)
+        daemon.kill()
+        daemon.start()
+        if first % 20 == 1:
+            payments.kill()
+            payments.start()
+    payments.wait_credits(60)
+
+    # Under another name it is offered everything again, as if every acknowledgement were lost.
+    payments.kill()
+    payments.start("again")
+    pay(token, 61)
+    payments.wait_credits(61)
+    assert payments.credits() == list(range(1, 62))
+    wait_until(lambda: ack(daemon, 1, consumer="again") == 62, "every acknowledgement")

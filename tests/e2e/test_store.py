@@ -1,0 +1,230 @@
+"""Whatever happens to the store gets a clear error and loses nothing."""
+
+import contextlib
+import os
+import resource
+import shutil
+import sqlite3
+import subprocess
+from pathlib import Path
+
+import pytest
+from outages import amounts, pay, wait_state
+
+from harness import DAEMON, wait_until
+from node import ALICE, BOB
+
+WATCH_SHELF = 3
+
+
+@pytest.fixture
+def database(home, chain):
+    return home.state / f"{chain.chain_id}.db"
+
+
+@pytest.fixture
+def stopped(token, daemon):
+    """A daemon that has stored two records and is not running."""
+    daemon.watch(token, ALICE)
+    pay(token, 1, 2)
+    daemon.wait_records(2)
+    daemon.stop()
+    return daemon
+
+
+def on_a_small_disk(daemon):
+    """Starts it with a tmpfs that only it sees. Returns a context in which that disk is full."""
+    if subprocess.run(["unshare", "--mount", "true"], capture_output=True, check=False).returncode:
+        pytest.skip("needs the right to make a mount namespace")
+    state = daemon.home.state
+    state.mkdir(parents=True)
+    script = 'mount -t tmpfs -o size=2m,mode=700 tmpfs "$0" && exec "$@"'
+    daemon.start(wrapper=("unshare", "--mount", "sh", "-c", script, state))
+
+    @contextlib.contextmanager
+    def full():
+        filler = Path(f"/proc/{daemon.pid}/root{state}/filler")
+        with pytest.raises(OSError, match="No space"):
+            filler.write_bytes(bytes(2**21))
+        yield
+        filler.unlink()
+
+    return full()
+
+
+def under_a_file_size_limit(daemon):
+    daemon.start()
+
+    @contextlib.contextmanager
+    def full():
+        usual = resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (2**15, usual[1]))
+        yield
+        resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, usual)
+
+    return full()
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize(
+    ("start", "words"), [(on_a_small_disk, "disk is full"), (under_a_file_size_limit, "cannot")]
+)
+def test_a_full_disk(chain, node, token, messenger, make_daemon, database, start, words):
+    daemon = make_daemon(node, start=False)
+    full = start(daemon)
+    daemon.watch(token, ALICE)
+    daemon.watch(messenger, ALICE, "chat")
+    follower = daemon.follow("--after", 0)
+    pay(token, 1)
+    follower.wait(1)
+    with full:
+        chain.send(messenger.message(BOB, ALICE, *["hello"] * 200))
+        (problem,) = wait_state(daemon, "store-failed")["problems"]
+        assert words in problem["problem"]
+        assert str(database) in problem["problem"]
+        pay(token, 2)
+        daemon.run("status", "--check", status=1)
+        assert amounts(daemon.history()) == [1]
+    wait_state(daemon, "live")
+    assert daemon.settled(ALICE) == follower.wait(202)
+
+
+@pytest.mark.parametrize("what", ["folder", "database"])
+def test_a_read_only_store(home, token, stopped, database, what):
+    path = home.state if what == "folder" else database
+    mode = path.stat().st_mode
+    path.chmod(mode & 0o500)
+    # Without this capability, permissions bind root like any other user.
+    unprivileged = ("setpriv", "--bounding-set=-dac_override") if os.geteuid() == 0 else ()
+    log = stopped.start(wrapper=unprivileged, wait=False).wait_exit(1)
+    assert "cannot write" in log
+    assert str(path) in log
+    path.chmod(mode)
+    pay(token, 3)
+    assert amounts(stopped.start().settled(ALICE)) == [1, 2, 3]
+
+
+def run_sql(statement):
+    def change(path):
+        with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as connection:
+            connection.execute(statement)
+
+    return change
+
+
+def overwrite(start, size):
+    def change(path):
+        with path.open("r+b") as file:
+            file.seek(start)
+            file.write(b"\xa5" * size)
+
+    return change
+
+
+DAMAGE = {
+    "emptied": (lambda path: os.truncate(path, 0), "damaged"),
+    "cut-short": (lambda path: os.truncate(path, 8192), "damaged"),
+    "header": (overwrite(0, 100), "damaged"),
+    "pages": (overwrite(8192, 8192), "damaged"),
+    "newer-format": (run_sql("PRAGMA user_version = 999"), "newer snip52d"),
+}
+
+
+@pytest.mark.parametrize(("damage", "words"), DAMAGE.values(), ids=DAMAGE)
+def test_an_unusable_database_is_named_and_left_alone(stopped, database, damage, words):
+    whole = database.read_bytes()
+    damage(database)
+    damaged = database.read_bytes()
+    log = stopped.start(wait=False).wait_exit(1)
+    assert words in log
+    assert str(database) in log
+    assert database.read_bytes() == damaged
+    database.write_bytes(whole)
+    assert len(stopped.start().settled(ALICE)) == 2
+
+
+def test_a_damaged_watch_is_not_dropped(stopped, database):
+    def rows():
+        with contextlib.closing(sqlite3.connect(database)) as connection:
+            return list(connection.iterdump())
+
+    run_sql(f"UPDATE items SET sealed = zeroblob(300) WHERE shelf = {WATCH_SHELF}")(database)
+    damaged = rows()
+    assert "damaged" in stopped.start(wait=False).wait_exit(1)
+    assert rows() == damaged
+
+
+def test_a_damaged_record_is_not_skipped_in_silence(stopped, database):
+    run_sql("UPDATE records SET sealed = zeroblob(300) WHERE seq = 1")(database)
+    assert "damaged" in stopped.start().run("history", status=1).stderr
+    assert "damaged" in wait_state(stopped, "store-failed")["problems"][0]["problem"]
+
+
+@pytest.mark.parametrize("socket", ["run/snip52d/socket", "run/other"])
+def test_a_second_daemon_is_refused(home, token, daemon, socket):
+    daemon.watch(token, ALICE)
+    assert "already using" in home.run(DAEMON, "--socket", home.root / socket, status=1).stderr
+    pay(token, 1)
+    assert len(daemon.settled(ALICE)) == 1
+
+
+def restore(home, folder):
+    home.state.rename(home.root / "old-state")
+    for pattern, place in (("*.db", home.state), ("*.key", home.data)):
+        (file,) = folder.glob(pattern)
+        home.write(place / file.name, file.read_bytes())
+
+
+@pytest.mark.threads
+def test_a_backup_made_while_running_is_restored(chain, home, token, messenger, daemon):
+    daemon.watch(token, ALICE)
+    daemon.watch(messenger, ALICE, "chat")
+    pay(token, 1, 2)
+    daemon.wait_records(2)
+    daemon.run("ack", "--consumer", "shop", 1)
+    for _ in range(20):
+        chain.send(messenger.message(BOB, ALICE, *["hello"] * 40))
+    copied = daemon.ctl("backup", "backup")["last_seq"]
+    assert "exists" in daemon.run("backup", "backup", status=1).stderr
+    pay(token, 3)
+    before = daemon.settled(ALICE)
+
+    daemon.stop()
+    shutil.rmtree(home.data)
+    restore(home, home.root / "backup")
+    daemon.nodes[0].rpc.stop()
+    assert daemon.start().history() == before[:copied]
+    assert "restored" in daemon.run("follow", "--after", len(before), status=1).stderr
+    daemon.nodes[0].rpc.start()
+    assert {r["id"] for r in daemon.settled(ALICE)} == {r["id"] for r in before}
+    assert daemon.follow("--consumer", "shop").wait(1)[0]["seq"] == 2
+
+
+def test_a_backup_that_cannot_be_written_harms_nothing(home, token, daemon):
+    daemon.watch(token, ALICE)
+    file = home.write("file", "")
+    assert str(file) in daemon.run("backup", file / "backup", status=1).stderr
+    pay(token, 1)
+    assert len(daemon.settled(ALICE)) == 1
+
+
+def test_an_idle_daemon_does_not_sync_every_block(chain, home, node, token, make_daemon):
+    daemon, trace = make_daemon(node, start=False), home.root / "trace"
+    daemon.env["ASAN_OPTIONS"] = "detect_leaks=0"  # that check cannot run under a tracer
+    calls = "trace=fsync,fdatasync,sync,syncfs,sync_file_range"
+    daemon.start(wrapper=("strace", "-D", "-f", "-qq", "--seccomp-bpf", "-e", calls, "-o", trace))
+    daemon.watch(token, ALICE)
+
+    def syncs():
+        return trace.read_text().count("sync(")
+
+    before = syncs()
+    with daemon.connect() as client:
+        for _ in range(100):
+            chain.send(token.transfer(BOB, BOB, 1))
+            wait_until(lambda: client.call("status")["scanned"] == chain.height, "the block")
+    idle = syncs()
+    assert idle - before <= 3
+    pay(token, 1)
+    daemon.wait_records(1)
+    assert syncs() > idle
