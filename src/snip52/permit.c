@@ -133,7 +133,7 @@ static enum snip52_result find_params(const json_t *input, json_t **ret,
         result = params_of_document(document, ret, error);
     else
         result = S52_FAIL(error, SNIP52_MALFORMED,
-                          "not a permit: it has none of \"params\", \"signed\" and \"msgs\"");
+                          "not a permit, since it has none of \"params\", \"signed\" and \"msgs\"");
 
     json_t *rebuilt = NULL;
     if (result == SNIP52_OK)

@@ -63,7 +63,7 @@ static json_t *read_permit(const json_t *params, const char *contract, char *ret
     else if (snip52_permit_assemble(json_object_get(params, "permit"),
                                     json_object_get(params, "signature"), &permit,
                                     &error) != SNIP52_OK)
-        fail(fault, FAULT_INVALID, "%s", error.text);
+        fail(fault, FAULT_INVALID, "the permit cannot be read: %s", error.text);
     else if (check_signer(permit, json_text_at(params, "address"), ret_account, fault) &&
              check_scope(permit, contract, fault))
         return json_pack("{s:O}", "permit", permit);
