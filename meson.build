@@ -21,12 +21,11 @@ nettle = dependency('nettle')
 subdir('src/snip52')
 
 if not get_option('library_only')
-  subdir('src')
+  foreach folder : ['src', 'completions', 'conf', 'dbus', 'man', 'systemd']
+    subdir(folder)
+  endforeach
 endif
 
-foreach folder : ['tests/unit', 'tests/fuzz', 'bench', 'man', 'systemd', 'dbus', 'conf', 'completions']
-  # Scaffolding while the folders land.
-  if import('fs').exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+foreach folder : ['tests/unit', 'tests/fuzz', 'bench']
+  subdir(folder)
 endforeach

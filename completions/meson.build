@@ -1,7 +1,3 @@
-if get_option('library_only')
-  subdir_done()
-endif
-
 datadir = get_option('datadir')
 install_data('snip52ctl.bash', rename: 'snip52ctl', install_dir: datadir / 'bash-completion/completions')
 install_data('snip52ctl.zsh', rename: '_snip52ctl', install_dir: datadir / 'zsh/site-functions')

@@ -1,7 +1,3 @@
-if get_option('library_only')
-  subdir_done()
-endif
-
 install_data('org.snip52.Listener1.xml', install_dir: get_option('datadir') / 'dbus-1/interfaces')
 
 configure_file(

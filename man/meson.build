@@ -1,7 +1,3 @@
-if get_option('library_only')
-  subdir_done()
-endif
-
 scdoc = find_program('scdoc', native: true)
 
 foreach page : ['snip52d.1', 'snip52ctl.1', 'snip52d.conf.5', 'org.snip52.Listener1.5']

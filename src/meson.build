@@ -1,9 +1,7 @@
-libcurl = dependency('libcurl')
+libcurl = dependency('libcurl', version: '>= 7.87')
 libsystemd = dependency('libsystemd')
 source_root = include_directories('.')
 
 foreach folder : ['base', 'chain', 'store', 'watch', 'api', 'daemon', 'ctl']
-  if import('fs').exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach

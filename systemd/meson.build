@@ -1,7 +1,3 @@
-if get_option('library_only')
-  subdir_done()
-endif
-
 # A user's manager reads lib/ under /usr and /usr/local, but only share/ under ~/.local.
 prefix = get_option('prefix')
 unit_dir = (prefix in ['/usr', '/usr/local'] ? 'lib' : get_option('datadir')) / 'systemd/user'
