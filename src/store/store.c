@@ -147,6 +147,9 @@ static bool open_in(struct store *store, const char *folder) {
         return false;
     if (access(store->path, F_OK) < 0 && errno == ENOENT && !create(store, folder))
         return false;
+    if (access(store->path, W_OK) < 0)
+        return fail(&store->failure, FAULT_STORE, "cannot write %s: %s", store->path,
+                    strerror(errno));
     if (!connect_to(store, store->path) || !check_format(store) ||
         !store_key_find(store->chain_id, key_fits, store, &store->key, &store->failure))
         return false;
