@@ -101,10 +101,7 @@ def without_chance_hits(records, owed):
     """About one filter in a million matches an account that is not in it."""
     due = {(notice.txhash, notice.account, notice.channel) for notice in owed}
     hits = [
-        record
-        for record in records
-        if "chance" in record
-        and (record["txhash"], record["account"], record["channel"]) not in due
+        r for r in records if "chance" in r and (r["txhash"], r["account"], r["channel"]) not in due
     ]
     assert len(hits) <= 2 + len(records) // 10_000, hits[:3]
     return [record for record in records if record not in hits]
