@@ -51,8 +51,9 @@ class Process:
 
     def stop(self, number=signal.SIGTERM):
         """Returns the exit status."""
-        self.popen.send_signal(number)
+        # In this order: a late SIGCONT would undo the stop that LeakSanitizer needs at exit.
         self.popen.send_signal(signal.SIGCONT)
+        self.popen.send_signal(number)
         try:
             return self.wait()
         finally:
