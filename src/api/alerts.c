@@ -18,6 +18,8 @@
 #define QUIET (500 * MILLISECOND)
 #define LONGEST_BURST (5 * SECOND)
 #define LONGEST_CATCH_UP (10 * MINUTE)
+/* A catch-up that has no connection and finds nothing for this long is as good as over. */
+#define QUIET_OFFLINE (30 * SECOND)
 /* Watches fail one by one as they are refreshed, so the pause between such alerts grows. */
 #define FIRST_TROUBLE_PAUSE (2 * SECOND)
 #define LONGEST_TROUBLE_PAUSE HOUR
@@ -105,7 +107,8 @@ static bool take_record(void *context, json_t *record) {
 
 static uint64_t records_due(const struct alerts *alerts) {
     if (alerts->catching_up && alerts->prompt_since == NEVER)
-        return alerts->first_at + LONGEST_CATCH_UP;
+        return MIN(alerts->first_at + LONGEST_CATCH_UP,
+                   alerts->state == STATE_CONNECTING ? alerts->last_at + QUIET_OFFLINE : NEVER);
     if (alerts->live_records.count > 0)
         return alerts->prompt_since + QUIET;
     return MIN(alerts->last_at + QUIET, alerts->first_at + LONGEST_BURST);
@@ -193,9 +196,17 @@ static void on_done(void *context, bool shown) {
     wake(alerts);
 }
 
+static void begin_catch_up(struct alerts *alerts) {
+    alerts->catching_up = true;
+    alerts->catch_up_tip = service_tip(alerts->service);
+}
+
 static void on_records_stored(void *context) {
     struct alerts *alerts = context;
     uint64_t now = clock_now();
+    /* Missed blocks can arrive before the live feed does. */
+    if (alerts->state == STATE_CONNECTING && !alerts->catching_up)
+        begin_catch_up(alerts);
     if (!alerts->catching_up)
         alerts->prompt_since = MIN(alerts->prompt_since, now);
     if (alerts->show == ALERTS_OFF)
@@ -210,11 +221,10 @@ static void on_state_changed(void *context) {
     /* At login the keyring often opens before there is a server to tell that it was locked. */
     if (alerts->state == STATE_WAITING_FOR_KEY && state != STATE_WAITING_FOR_KEY)
         troubles_clear(&alerts->troubles);
-    if (state == STATE_CATCHING_UP && alerts->state != STATE_CATCHING_UP)
-        alerts->catch_up_tip = service_tip(alerts->service);
-    /* Losing the connection does not end a catch-up. */
-    if (state != STATE_CONNECTING)
-        alerts->catching_up = state == STATE_CATCHING_UP;
+    if (state == STATE_CATCHING_UP)
+        begin_catch_up(alerts);
+    else if (state != STATE_CONNECTING) /* losing the connection does not end one */
+        alerts->catching_up = false;
     alerts->state = state;
     timer_fire_by(alerts->timer, clock_now() + HEAD_START);
 }

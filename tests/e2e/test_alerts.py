@@ -275,3 +275,14 @@ def test_a_reset_connection_raises_no_alert(node, token, daemon, notifications, 
     node.rpc.reset()
     pay(7)
     assert titles(notifications, 1) == ["Received 7 sSCRT"]
+
+
+def test_a_long_outage_is_told_once(chain, node, token, make_daemon, notifications, pay):
+    daemon = make_daemon(node, stall_timeout="1s")
+    chain.start_ticker()
+    daemon.watch(token, ALICE)
+    node.rpc.stop()
+    assert "for a long time" in notifications.wait(1)[0].body
+    node.rpc.start()
+    pay(7)
+    assert titles(notifications, 2) == ["snip52d needs attention", "Received 7 sSCRT"]
