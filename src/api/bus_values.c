@@ -39,7 +39,7 @@ static int append_members(sd_bus_message *message, json_t *object, unsigned dept
     int result = sd_bus_message_open_container(message, 'a', "{sv}");
     const char *key;
     json_t *value;
-    json_object_foreach(object, key, value) {
+    json_object_foreach (object, key, value) {
         if (result >= 0)
             result = sd_bus_message_open_container(message, 'e', "sv");
         if (result >= 0)
