@@ -5,8 +5,9 @@ import json
 import zlib
 
 import pytest
+from jeepney import DBusErrorResponse
 
-from harness import RpcFailure, wait_until
+from harness import RpcFailure, plain, wait_until
 from harness.spy import Spy
 from node import ALICE, BOB, Notifier, Reply, Token, address, raw_events
 
@@ -278,3 +279,17 @@ def test_long_lists(token, daemon):
             client.call("add", contract=str(token), address=account, viewing_key=key)
         assert client.call("status")["watches"] == []
         assert len(client.call("list", limit=10**9)["watches"]) == 101
+
+
+def test_long_lists_on_the_bus(bus, chain, token, daemon):
+    bus.wait_owner()
+    daemon.watch(token, ALICE, "w")
+    chain.send(*[token.deposit(ALICE, 1)] * 1100)
+    daemon.wait_caught_up()
+    result = plain(bus.call("Reconcile", "ss", "w", "")[0])
+    assert (result["appended"], len(result["transfers"])) == (1100, 1000)
+    records, more = bus.call("GetRecords", "stu", "", 0, 2**32 - 1)
+    assert (len(records), more) == (1000, True)
+    assert bus.call("Acknowledge", "sat", "c", [1] * 100_000) == (2,)
+    with pytest.raises(DBusErrorResponse, match="Invalid"):
+        bus.call("Acknowledge", "sat", "c", [2] * 500_000)
