@@ -14,7 +14,7 @@
 /* A node stores a block, then executes it, then indexes it. This near its tip, wait for that. */
 #define UNSETTLED_BLOCKS 3
 
-enum method { METHOD_HEADERS, METHOD_SEARCH, METHOD_RESULTS };
+enum method { METHOD_HEADERS, METHOD_LATER_HEADERS, METHOD_SEARCH, METHOD_RESULTS };
 
 struct slot {
     enum { SLOT_NEEDS_HEADER, SLOT_NEEDS_TXS, SLOT_WHOLE, SLOT_GAP } state;
@@ -26,7 +26,7 @@ struct slot {
 
 struct stretch {
     struct range heights;
-    size_t count, taken, next;
+    size_t count, taken, next, headers_asked;
     bool one_at_a_time; /* after an answer that was too large */
     enum method method;
     size_t planned[RPC_BATCH_MAX], planned_count;
@@ -106,16 +106,26 @@ static void plan_blocks(struct stretch *stretch, const struct node_status *node,
     }
 }
 
+static void plan_headers(struct stretch *stretch, size_t from, json_t *calls) {
+    size_t end = MIN(stretch->count, from + RPC_BATCH_MAX * HEADERS_PER_CALL);
+    for (size_t i = from; i < end; i += HEADERS_PER_CALL)
+        rpc_add_headers_call(calls, stretch->heights.first + i,
+                             stretch->heights.first + MIN(i + HEADERS_PER_CALL, end) - 1);
+    stretch->headers_asked = MAX(stretch->headers_asked, end);
+}
+
+/* All headers are asked for once before any block, so that only the last batch is part-filled. */
 json_t *stretch_plan(struct stretch *stretch, const struct node_status *node) {
     json_t *calls = json_array();
     stretch->method = method_for(&stretch->slots[stretch->next], node);
-    if (stretch->method != METHOD_HEADERS)
-        plan_blocks(stretch, node, calls);
+    if (stretch->method != METHOD_HEADERS && stretch->headers_asked < stretch->count)
+        stretch->method = METHOD_LATER_HEADERS;
+    if (stretch->method == METHOD_HEADERS)
+        plan_headers(stretch, stretch->next, calls);
+    else if (stretch->method == METHOD_LATER_HEADERS)
+        plan_headers(stretch, stretch->headers_asked, calls);
     else
-        for (uint64_t first = stretch_next(stretch); first <= stretch->heights.last;
-             first += HEADERS_PER_CALL)
-            rpc_add_headers_call(calls, first,
-                                 MIN(first + HEADERS_PER_CALL - 1, stretch->heights.last));
+        plan_blocks(stretch, node, calls);
     return calls;
 }
 
@@ -187,11 +197,13 @@ enum stretch_outcome stretch_absorb(struct stretch *stretch, const struct endpoi
                                     char reason[RPC_ERROR_SIZE]) {
     const struct slot *slot = &stretch->slots[stretch->next];
     unsigned state_before = slot->state;
-    if (!answers->fault && stretch->method == METHOD_HEADERS)
+    if (!answers->fault && stretch->method < METHOD_SEARCH)
         for (size_t i = 0; i < RPC_BATCH_MAX; i++)
             absorb_headers(stretch, endpoint->network->chain_id, answers->results[i]);
     else if (!answers->fault)
         absorb_blocks(stretch, answers->results);
+    if (stretch->method == METHOD_LATER_HEADERS)
+        return STRETCH_RETRY;
     if (slot->state == state_before)
         return judge_failure(stretch, &endpoint->status, answers, reason);
     advance(stretch);

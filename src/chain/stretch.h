@@ -1,4 +1,4 @@
-/* Up to 200 consecutive heights on their way in: which calls fetch them, and what the answers
+/* Up to 600 consecutive heights on their way in: which calls fetch them, and what the answers
  * prove. Headers come first, then the blocks that are not empty, by tx_search where the node has an
  * index and by block with block_results where that fails. */
 #pragma once
@@ -7,7 +7,7 @@
 #include "chain/queue.h"
 #include "chain/rpc.h"
 
-#define STRETCH_MAX 200
+#define STRETCH_MAX 600
 
 struct stretch;
 
@@ -25,7 +25,7 @@ json_t *stretch_plan(struct stretch *stretch, const struct node_status *node);
 
 enum stretch_outcome {
     STRETCH_ADVANCED,
-    STRETCH_RETRY,   /* ask the same endpoint in another way */
+    STRETCH_RETRY,   /* nothing is held against the endpoint: ask it again */
     STRETCH_DOUBTED, /* no usable answer about the next height, which may pass */
     STRETCH_REFUSED, /* the endpoint cannot supply it in any way */
 };
