@@ -77,7 +77,8 @@ bool client_send(struct client *client, uint64_t id, const char *method, json_t 
     AUTO(wipe_indirect) char *line = must(json_dumps(request, JSON_COMPACT));
     size_t length = strlen(line);
     line[length] = '\n';
-    return send_all(client->lines.fd, line, length + 1) ||
+    /* A daemon that turned us away has left its reason to be read. */
+    return send_all(client->lines.fd, line, length + 1) || errno == EPIPE ||
            lose(client, "closed the connection", fault);
 }
 
