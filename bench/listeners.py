@@ -1,0 +1,83 @@
+"""The two listeners, each with an endpoint of its own on the same chain."""
+
+import contextlib
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from stream import Player
+
+from harness.daemon import Daemon
+from harness.home import BUILD, CTL, Home
+from node import Endpoint, address
+
+LONG = 3600
+
+
+@dataclass
+class Listener:
+    pid: int
+    player: Player
+    output: IO[bytes]
+    """A line for each notification."""
+
+
+def accounts(count: int, label: str = "account") -> list[str]:
+    return [address(f"{label} {number}") for number in range(count)]
+
+
+def write_accounts(home: Any, token: Any, watched: Sequence[str]) -> Path:
+    lines = (
+        {
+            "name": f"a{number}",
+            "contract": str(token),
+            "address": each,
+            "viewing_key": token.viewing_key(each),
+        }
+        for number, each in enumerate(watched)
+    )
+    return Path(home.write("accounts.jsonl", "".join(json.dumps(line) + "\n" for line in lines)))
+
+
+@contextlib.contextmanager
+def empty_daemon(chain: Any, on_disk: bool = False) -> Iterator[Any]:
+    """Not started yet. Its state is on tmpfs, unless it is to be on a disk."""
+    folder = BUILD if on_disk else "/dev/shm"
+    with Home() as home, Endpoint(chain) as node, tempfile.TemporaryDirectory(dir=folder) as state:
+        # Blocks come only when a benchmark plays them.
+        daemon = Daemon(home, node, stall_timeout="1h")
+        home.env["XDG_STATE_HOME"] = state
+        yield daemon
+        daemon.stop()
+
+
+def watch_all(daemon: Any, token: Any, watched: Sequence[str]) -> None:
+    daemon.run("import", write_accounts(daemon.home, token, watched), timeout=LONG)
+    daemon.wait_live()
+
+
+@contextlib.contextmanager
+def snip52d(token: Any, watched: Sequence[str], on_disk: bool = False) -> Iterator[Listener]:
+    with empty_daemon(token.chain, on_disk) as daemon:
+        watch_all(daemon.start(), token, watched)
+        reader = daemon.home.spawn(CTL, "follow", "--json", "--after", "0", stdout=subprocess.PIPE)
+        yield Listener(daemon.pid, Player(daemon.nodes[0]), reader.popen.stdout)
+        # A block that it had to fetch would mean that the stream was not what was measured.
+        assert not daemon.nodes[0].rpc.calls("blockchain")
+
+
+@contextlib.contextmanager
+def neutrino(token: Any, watched: Sequence[str]) -> Iterator[Listener]:
+    script = Path(os.environ["SNIP52_NEUTRINO_DIR"]) / "listen.js"
+    with Home() as home, Endpoint(token.chain) as node:
+        where = (node.rpc.url, node.lcd.url, token, write_accounts(home, token, watched))
+        process = home.spawn(
+            "node", "--experimental-websocket", script, *where, stdout=subprocess.PIPE
+        )
+        assert process.popen.stdout.readline() == b"ready\n", process.log
+        yield Listener(process.pid, Player(node), process.popen.stdout)

@@ -1,0 +1,103 @@
+"""One account over a long time: an idle chain, a million transactions, and days spent offline."""
+
+import time
+from typing import Any
+
+from listeners import LONG, accounts, empty_daemon, snip52d, watch_all
+from measure import cpu_seconds, duration, heading, memory_mib, row, sleeps, timed, verdict
+from stream import STRANGERS, commit_unseen, transfers
+
+from node import Chain, Token
+
+BLOCK_SECONDS = 6
+BLOCKS_A_DAY = 14_700
+
+
+def idle() -> None:
+    chain = Chain()
+    with empty_daemon(chain) as daemon:
+        watch_all(daemon.start(), Token(chain), accounts(1))
+        # Past the closing of the connections that the set-up used.
+        time.sleep(BLOCK_SECONDS + 1)
+        feed, blocks = daemon.nodes[0].feed, 60 // BLOCK_SECONDS
+        cpu, asleep, pings = cpu_seconds(daemon.pid), sleeps(daemon.pid), len(feed.pongs)
+        for _ in range(blocks):
+            chain.advance()
+            time.sleep(BLOCK_SECONDS)
+        cpu, pings = cpu_seconds(daemon.pid) - cpu, len(feed.pongs) - pings
+        wakes = [now - then for now, then in zip(sleeps(daemon.pid), asleep, strict=True)]
+    row("Idle: CPU in a minute", duration(cpu), verdict("5 ms", cpu <= 0.005))
+    row(
+        f"Idle: wake-ups for {blocks} blocks and {pings} pings",
+        f"{wakes[0]} main thread, {wakes[1]} network thread",
+        verdict("only for those", max(wakes) <= blocks + pings),
+    )
+
+
+def million_transactions() -> None:
+    """One block of a thousand, played again at a thousand heights."""
+    chain = Chain(first_height=1_000_000)
+    token = Token(chain)
+    with snip52d(token, accounts(1)) as listener:
+        (first,) = commit_unseen(chain, transfers(token, 1000), 1000)
+        block, readings = b"".join(listener.player.frames(first)), []
+        for height in range(first, first + 1000):
+            listener.player.play([block.replace(b'"%d"' % first, b'"%d"' % height)])
+            readings.append(memory_mib(listener.pid, "VmRSS"))
+    early, late = readings[99], readings[-1]
+    row(
+        "RSS after 100,000 and 1,000,000 transactions",
+        f"{early:.1f} and {late:.1f} MiB",
+        verdict("flat", late - early < 1),
+    )
+
+
+def make_days(token: Any, account: str, days: int) -> None:
+    """A quarter of the blocks have a transaction, and one in fifty of those is ours."""
+    with token.chain.backdated(days * BLOCKS_A_DAY * BLOCK_SECONDS):
+        for number in range(days * BLOCKS_A_DAY // 4):
+            token.chain.advance(3)
+            token.chain.send(
+                token.transfer(STRANGERS[0], STRANGERS[1] if number % 50 else account, 1)
+            )
+    token.chain.advance()
+
+
+def report_reading(name: str, daemon: Any, *command: str) -> None:
+    requests = daemon.nodes[0].rpc.requests
+    before, cpu = len(requests), cpu_seconds(daemon.pid) if command else 0
+    if command:
+        daemon.run(*command)
+    seconds = timed(lambda: daemon.run("wait", timeout=LONG))
+    sent = sum(request.verb == "POST" for request in requests[before:])
+    cpu = cpu_seconds(daemon.pid) - cpu
+    row(
+        name,
+        f"{sent} requests, {duration(seconds)}, {duration(cpu)} CPU, "
+        f"peak {memory_mib(daemon.pid):.1f} MiB",
+        "",
+    )
+
+
+def offline(days: int, indexer: bool) -> None:
+    chain, (account,) = Chain(), accounts(1)
+    token = Token(chain)
+    with empty_daemon(chain) as daemon:
+        daemon.nodes[0].faults.indexer = indexer
+        watch_all(daemon.start(), token, [account])
+        daemon.stop()
+        make_days(token, account, days)
+        span = f"{days * BLOCKS_A_DAY:,} blocks{'' if indexer else ', no tx index'}"
+        report_reading(f"Catch-up of {span}", daemon.start())
+        daemon.settled(account)
+        if days == 1 and indexer:
+            report_reading(f"`rescan` of {span}", daemon, "rescan", "--since", "1")
+
+
+def run() -> None:
+    heading("One account", "Result", "Target")
+    idle()
+    million_transactions()
+    offline(1, indexer=True)
+    offline(1, indexer=False)
+    offline(7, indexer=True)
