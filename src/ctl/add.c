@@ -1,14 +1,19 @@
 #include <snip52/permit.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "ctl/input.h"
 #include "ctl/watches.h"
 
+/* Of the viewing keys that contracts make. */
+#define KEY_PREFIX "api_key_"
+
 static void show_added(const json_t *watch) {
     const char *symbol = json_text_at(watch, "symbol");
     AUTO_FREE char *channels = joined(json_object_get(watch, "channels"));
     if (json_flag_at(watch, "replaced"))
-        say("Replaced the credential of %s, which keeps its position.", text_at(watch, "name"));
+        say("Replaced the credential of %s, which keeps its position and listens on %s.",
+            text_at(watch, "name"), channels);
     else
         say("Added %s: %s on %s, channels %s.", text_at(watch, "name"), text_at(watch, "account"),
             symbol ? symbol : text_at(watch, "contract"), channels);
@@ -25,6 +30,9 @@ static bool add_with_key(struct ctl *ctl) {
     const char *account = json_text_at(ctl->params, "address");
     if (!contract || !account)
         return misuse(ctl, "add needs --contract and --address, or --permit");
+    /* As a name, the key would be shown in every alert. */
+    if (strncmp(text_at(ctl->params, "name"), KEY_PREFIX, strlen(KEY_PREFIX)) == 0)
+        return misuse(ctl, "NAME looks like a viewing key; " KEY_ADVICE);
     if (json_object_get(ctl->options, "signature"))
         return misuse(ctl, "--signature goes with --permit");
     /* Whatever can be found wrong is, before the user fetches a key. */

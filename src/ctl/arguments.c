@@ -120,6 +120,12 @@ static bool take_operand(struct ctl *ctl, struct known_options *known, const cha
     return ctl->command || misuse(ctl, "unknown command \"%s\"", word);
 }
 
+static bool refuse_option(struct ctl *ctl, const char *word, int length) {
+    bool for_key =
+        ctl->command == &add_command && memmem(word, (size_t)length, "key", strlen("key"));
+    return misuse(ctl, "unknown option %.*s%s", length, word, for_key ? "; " KEY_ADVICE : "");
+}
+
 /* `word` is the argument that getopt_long() started on. What follows its '=' may be a secret. */
 static bool take(struct ctl *ctl, struct known_options *known, int found, const char *word) {
     int length = (int)strcspn(word, "=");
@@ -133,7 +139,7 @@ static bool take(struct ctl *ctl, struct known_options *known, int found, const 
         return misuse(ctl, "%s needs a value", word);
     /* No abbreviations: --viewing-key would pass for --viewing-key-file. */
     if (!option || strlen(option->name) + strlen("--") != (size_t)length)
-        return misuse(ctl, "unknown option %.*s", length, word);
+        return refuse_option(ctl, word, length);
     return take_option(ctl, option, optarg);
 }
 

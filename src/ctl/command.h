@@ -5,6 +5,7 @@
 #include "ctl/client.h"
 
 #define ANY_NUMBER SIZE_MAX
+#define KEY_ADVICE "other users can read a command line, so leave the key out and add will ask"
 
 enum option_kind {
     OPTION_FLAG,

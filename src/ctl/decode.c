@@ -165,7 +165,7 @@ static bool run_decode(struct ctl *ctl) {
 
 const struct command decode_command = {
     .name = "decode",
-    .usage = "",
+    .usage = "< FILE",
     .summary = "Decode one event attribute, without the daemon",
     .details =
         "Standard input is a JSON object with \"seed\", \"channel_info\" (one row), \"height\",\n"

@@ -1,6 +1,5 @@
 #include <string.h>
 
-#include "base/memory.h"
 #include "ctl/command.h"
 #include "ctl/output.h"
 #include "ctl/table.h"

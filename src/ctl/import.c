@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
@@ -133,8 +132,7 @@ static bool submit_all(struct import *import) {
             going = skip_long_line(import, &line);
             break;
         case LINE_FAILED:
-            return fail(&import->ctl->fault, FAULT_INVALID, "cannot read %s: %s", import->source,
-                        strerror(errno));
+            return input_unreadable(import->source, &import->ctl->fault);
         case LINE_END:
             return true;
         }
@@ -182,7 +180,7 @@ const struct command import_command = {
     .usage = "FILE",
     .summary = "Add many watches from JSON Lines",
     .details =
-        "Each line has \"name\", \"contract\", optionally \"channels\" and \"since\", and either\n"
+        "Each line has \"contract\", optionally \"name\", \"channels\" and \"since\", and either\n"
         "\"address\" with \"viewing_key\", or \"permit\". FILE may be - for standard input.\n"
         "Failed lines are reported by number, and importing a file again is safe.",
     .examples = "snip52ctl import deposits.jsonl\n"

@@ -18,7 +18,7 @@ const char *input_name(const char *path) {
     return text_equal(path, "-") ? "standard input" : path;
 }
 
-static bool unreadable(const char *path, struct fault *fault) {
+bool input_unreadable(const char *path, struct fault *fault) {
     return fail(fault, FAULT_INVALID, "cannot read %s: %s", input_name(path), strerror(errno));
 }
 
@@ -30,7 +30,7 @@ static bool too_large(const char *path, size_t limit, struct fault *fault) {
 int input_open(const char *path, struct fault *fault) {
     int fd = text_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        unreadable(path, fault);
+        input_unreadable(path, fault);
     return fd;
 }
 
@@ -45,7 +45,7 @@ static bool read_whole(const char *path, size_t limit, char *ret, size_t *ret_le
     while (length <= limit && (size = read(fd, ret + length, limit + 1 - length)) > 0)
         length += (size_t)size;
     bool done =
-        size < 0 ? unreadable(path, fault) : length <= limit || too_large(path, limit, fault);
+        size < 0 ? input_unreadable(path, fault) : length <= limit || too_large(path, limit, fault);
     close(fd);
     *ret_length = length;
     return done;
@@ -130,7 +130,7 @@ static json_t *key_from_line(bool skip_blanks, struct fault *fault) {
         too_large("-", KEY_LIMIT, fault);
         break;
     case LINE_FAILED:
-        unreadable("-", fault);
+        input_unreadable("-", fault);
         break;
     }
     return NULL;

@@ -14,6 +14,9 @@
 int input_open(const char *path, struct fault *fault);
 const char *input_name(const char *path);
 
+/* Fails with the reason in errno. */
+bool input_unreadable(const char *path, struct fault *fault);
+
 /* One JSON object, with any byte-order mark and white space around it. Changes `text`. */
 json_t *input_parse_object(char *text, size_t length, struct fault *fault);
 json_t *input_object(const char *path, size_t limit, struct fault *fault);

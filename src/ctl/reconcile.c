@@ -29,16 +29,20 @@ static void show_reconciled(const json_t *result) {
         tabulate(&table, json_array_get(transfers, i), result);
     table_flush(&table);
     uint64_t count = json_array_size(transfers), appended = json_number_at(result, "appended");
-    say("%s: %" PRIu64 " transfer%s from height %" PRIu64 " to %" PRIu64 ", %" PRIu64
-        " record%s appended.",
-        text_at(result, "name"), count, plural(count), json_number_at(result, "from"),
-        json_number_at(result, "to"), appended, plural(appended));
+    uint64_t from = json_number_at(result, "from"), to = json_number_at(result, "to");
+    if (from > to)
+        say("%s: nothing to compare until block %" PRIu64 " is scanned.", text_at(result, "name"),
+            from);
+    else
+        say("%s: %" PRIu64 " transfer%s from height %" PRIu64 " to %" PRIu64 ", %" PRIu64
+            " record%s appended.",
+            text_at(result, "name"), count, plural(count), from, to, appended, plural(appended));
     uint64_t pending = json_number_at(result, "pending");
     if (pending > 0)
         say_to(stdout, NOTABLE,
-               "%" PRIu64
-               " more in blocks that are not scanned yet: run 'snip52ctl wait', then this again.",
-               pending);
+               "Blocks that are not scanned yet hold %" PRIu64
+               " transfer%s: run 'snip52ctl wait', then this again.",
+               pending, plural(pending));
 }
 
 struct tally {
@@ -82,6 +86,7 @@ const struct command reconcile_command = {
     .examples = "snip52ctl reconcile\nsnip52ctl reconcile savings --since 2027-01-01",
     .most_operands = 1,
     .operand_param = "name",
-    .options = {{"since", "HEIGHT|DATE", OPTION_START, .help = "Where to start", .param = "since"}},
+    .options = {{"since", "HEIGHT|DATE", OPTION_START,
+                 .help = "Start there, instead of where the watch began", .param = "since"}},
     .run = run_reconcile,
 };

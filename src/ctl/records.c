@@ -136,6 +136,13 @@ static bool print_history(struct stream *stream) {
     return false;
 }
 
+/* A mistyped name is no error, since a watch that was removed still has records. */
+static const char *why_none(const json_t *filters) {
+    if (json_object_get(filters, "watch") || json_object_get(filters, "channel"))
+        return "No records match. 'snip52ctl list' shows the names of watches and channels.";
+    return json_object_size(filters) > 0 ? "No records match." : "No records.";
+}
+
 static bool run_history(struct ctl *ctl) {
     struct stream stream = {.ctl = ctl, .csv = json_flag_at(ctl->options, "csv")};
     json_t *name = json_array_get(ctl->operands, 0);
@@ -149,7 +156,7 @@ static bool run_history(struct ctl *ctl) {
     if (done && stream.count == 0 && stream.csv)
         csv_print_titles();
     else if (done && stream.count == 0 && !ctl->json)
-        say("No records.");
+        puts(why_none(ctl->params));
     return done;
 }
 
@@ -176,7 +183,7 @@ const struct command history_command = {
 };
 
 static void show_acknowledged(const json_t *result) {
-    say("%s has acknowledged everything before record %" PRIu64 ".", text_at(result, "consumer"),
+    say("Acknowledged. %s has nothing left before record %" PRIu64 ".", text_at(result, "consumer"),
         json_number_at(result, "next"));
 }
 
@@ -185,8 +192,9 @@ static bool run_ack(struct ctl *ctl) {
     json_object_set_new(ctl->params, "seqs", seqs);
     for (size_t i = 0; i < json_array_size(ctl->operands); i++) {
         const char *text = json_string_value(json_array_get(ctl->operands, i));
-        if (json_array_append_new(seqs, argument_number(text)) < 0)
-            return misuse(ctl, "SEQ is a record's number, not \"%s\"", text);
+        if (json_array_append_new(seqs, argument_number(text)) < 0 ||
+            json_integer_value(json_array_get(seqs, i)) == 0)
+            return misuse(ctl, "SEQ is a record's number, from 1 on, not \"%s\"", text);
     }
     return command_forward(ctl, show_acknowledged);
 }

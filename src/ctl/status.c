@@ -76,7 +76,7 @@ static void show_watches(const json_t *status) {
         putchar('\n');
     struct table table = {0};
     for (size_t i = 0; i < json_array_size(watches); i++)
-        watches_tabulate(&table, json_array_get(watches, i));
+        watches_tabulate(&table, json_array_get(watches, i), true);
     table_flush(&table);
     if (json_array_size(watches) < json_number_at(status, "watch_count"))
         puts("\nOf so many watches, only those in trouble are shown. 'snip52ctl list' has them "
@@ -85,14 +85,18 @@ static void show_watches(const json_t *status) {
         puts("\nThere is nothing to listen for. Add a watch with 'snip52ctl add'.");
 }
 
+static char *problem_text(const json_t *problem) {
+    const char *watch = text_at(problem, "watch");
+    return format("%s%s%s", watch, *watch ? ": " : "", text_at(problem, "problem"));
+}
+
 static void show_problems(const json_t *status) {
     size_t i;
     json_t *problem;
     json_array_foreach (json_object_get(status, "problems"), i, problem) {
-        const char *watch = text_at(problem, "watch");
+        AUTO_FREE char *text = problem_text(problem);
         putchar('\n');
-        say_to(stdout, BAD, "Problem: %s%s%s", watch, *watch ? ": " : "",
-               text_at(problem, "problem"));
+        say_to(stdout, BAD, "Problem: %s", text);
         say("Advice:  %s", text_at(problem, "advice"));
     }
 }
@@ -109,9 +113,9 @@ static bool run_status(struct ctl *ctl) {
         show_watches(status);
         show_problems(status);
     }
-    const json_t *first = json_array_get(json_object_get(status, "problems"), 0);
+    AUTO_FREE char *first = problem_text(json_array_get(json_object_get(status, "problems"), 0));
     return json_flag_at(status, "ok") || !json_flag_at(ctl->options, "check") ||
-           fail(&ctl->fault, FAULT_UNAVAILABLE, "%s", text_at(first, "problem"));
+           fail(&ctl->fault, FAULT_UNAVAILABLE, "%s", first);
 }
 
 const struct command status_command = {

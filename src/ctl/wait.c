@@ -74,9 +74,9 @@ static bool time_out(const struct waiting *waiting) {
     if (!waiting->status)
         return fail(fault, FAULT_UNAVAILABLE, "timed out: %s", fault->message);
     uint64_t left = json_number_at(waiting->status, "blocks_left");
-    return fail(fault, FAULT_UNAVAILABLE,
-                "timed out in the state %s, with %" PRIu64 " block%s left; see 'snip52ctl status'",
-                text_at(waiting->status, "state"), left, plural(left));
+    AUTO_FREE char *rest = format(", with %" PRIu64 " block%s left", left, plural(left));
+    return fail(fault, FAULT_UNAVAILABLE, "timed out in the state %s%s; see 'snip52ctl status'",
+                text_at(waiting->status, "state"), left > 0 ? rest : "");
 }
 
 static bool await_tip(struct waiting *waiting) {

@@ -4,6 +4,9 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "watch/phrase.h"
+
+#define COLUMNS "NAME TOKEN STATE ACCOUNT CONTRACT"
 
 bool watches_visit(struct ctl *ctl,
                    bool (*visit)(struct ctl *ctl, const json_t *watch, void *context),
@@ -23,18 +26,24 @@ bool watches_visit(struct ctl *ctl,
     }
 }
 
-void watches_tabulate(struct table *table, const json_t *watch) {
+static void add_address(struct table *table, const char *address, bool brief) {
+    AUTO_FREE char *shortened = brief ? phrase_address(address) : NULL;
+    table_add(table, PLAIN, "%s", shortened ? shortened : address);
+}
+
+void watches_tabulate(struct table *table, const json_t *watch, bool brief) {
     if (!table->columns)
-        table_start(table, "NAME TOKEN STATE ACCOUNT CONTRACT CHANNELS");
+        table_start(table, brief ? COLUMNS : COLUMNS " CHANNELS");
     const char *state = text_at(watch, "state"), *symbol = json_text_at(watch, "symbol");
     AUTO_FREE char *channels = joined(json_object_get(watch, "channels"));
     table_add(table, PLAIN, "%s", text_at(watch, "name"));
     table_add(table, PLAIN, "%s", symbol ? symbol : "-");
     table_add(table, text_equal(state, "ok") ? GOOD : BAD, "%s%s", state,
               json_flag_at(watch, "muted") ? ", muted" : "");
-    table_add(table, PLAIN, "%s", text_at(watch, "account"));
-    table_add(table, PLAIN, "%s", text_at(watch, "contract"));
-    table_add(table, PLAIN, "%s", channels);
+    add_address(table, text_at(watch, "account"), brief);
+    add_address(table, text_at(watch, "contract"), brief);
+    if (!brief)
+        table_add(table, PLAIN, "%s", channels);
     table_flush_if_long(table);
 }
 
@@ -48,7 +57,7 @@ static bool list_one(struct ctl *ctl, const json_t *watch, void *table) {
     if (ctl->json)
         print_json(watch);
     else
-        watches_tabulate(table, watch);
+        watches_tabulate(table, watch, false);
     return true;
 }
 
@@ -157,7 +166,10 @@ const struct command rescan_command = {
 
 static void show_dismissed(const json_t *result) {
     uint64_t count = json_number_at(result, "dismissed");
-    say("Dismissed %" PRIu64 " gap%s.", count, plural(count));
+    if (count == 0)
+        say("There are no gaps to dismiss.");
+    else
+        say("Dismissed %" PRIu64 " gap%s.", count, plural(count));
 }
 
 static bool run_dismiss(struct ctl *ctl) {

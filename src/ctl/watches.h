@@ -9,8 +9,8 @@ bool watches_visit(struct ctl *ctl,
                    bool (*visit)(struct ctl *ctl, const json_t *watch, void *context),
                    void *context);
 
-/* Adds a watch's row, and the titles before the first. */
-void watches_tabulate(struct table *table, const json_t *watch);
+/* Adds a watch's row, and the titles before the first. A brief row fits a narrow terminal. */
+void watches_tabulate(struct table *table, const json_t *watch, bool brief);
 
 /* Says nothing for no blocks. */
 void watches_announce_look_back(uint64_t blocks);

@@ -1,9 +1,12 @@
 /* Bech32 as BIP-173 defines it: a prefix, "1", then data and a checksum in groups of five bits. */
+#include <strings.h>
+
 #include "internal.h"
 
 #define LONGEST (SNIP52_BECH32_MAX - 1)
 #define CHECKSUM_LENGTH 6
 #define SECRET_PREFIX "secret"
+#define WRONG_START "it does not start with a prefix such as \"" SECRET_PREFIX "1\""
 #define WHITE_SPACE " \t\r\n"
 
 static const char alphabet[] = "qpzry9x8gf2tvdw0s3jn54khce6mua7l";
@@ -103,8 +106,7 @@ static enum snip52_result decode(const char *text, size_t length, struct snip52_
         return result;
     char *separator = strrchr(lower, '1');
     if (!separator || separator == lower)
-        return S52_FAIL(error, SNIP52_MALFORMED,
-                        "it does not start with a prefix such as \"" SECRET_PREFIX "1\"");
+        return S52_FAIL(error, SNIP52_MALFORMED, WRONG_START);
     *separator = '\0';
     return decode_data(lower, separator + 1, ret, error);
 }
@@ -152,8 +154,11 @@ enum snip52_result snip52_address_normalize(const char *text, char ret[SNIP52_AD
 
     struct snip52_bech32 decoded;
     struct snip52_error cause;
+    /* The rules of bech32 explain nothing to someone who gave a symbol or a hex address. */
+    bool attempted = length == 0 || strncasecmp(text, SECRET_PREFIX, strlen(SECRET_PREFIX)) == 0;
     if (decode(text, length, &decoded, &cause) != SNIP52_OK)
-        return S52_FAIL(error, SNIP52_MALFORMED, "not a valid address: %s", cause.text);
+        return S52_FAIL(error, SNIP52_MALFORMED, "not a valid address: %s",
+                        attempted ? cause.text : WRONG_START);
     if (strcmp(decoded.prefix, SECRET_PREFIX) != 0)
         return S52_FAIL(error, SNIP52_MALFORMED,
                         "not a Secret Network address: its prefix is \"%s\", not \"" SECRET_PREFIX

@@ -1,6 +1,5 @@
 /* A contract never sees the signed document. It rebuilds it from the params, with a fixed fee,
  * memo, account number and sequence, and so do we. */
-#include <stdlib.h>
 
 #include "signature.h"
 #include "value.h"
