@@ -43,7 +43,8 @@ These go before or after the command.
 	contract's reason and stores nothing.
 
 	_NAME_ defaults to the token's symbol. Adding a watch again under its own
-	name replaces the credential and keeps its position.
+	name replaces the credential. It keeps its position, and its channels unless
+	others are given.
 
 	*--channel* _CHANNEL_, which may be repeated, watches only those channels.
 	*--since* _POINT_ looks back to there instead of starting now.
@@ -59,13 +60,13 @@ These go before or after the command.
 	ANY_TOKEN needs *--contract*.
 
 *import* _FILE_
-	Add many watches from JSON Lines. Each line has *name*, *contract*,
-	optionally *channels* and *since*, and either *address* with *viewing_key*,
-	or *permit* with an optional *signature*. Each failed line is reported with
-	its number. Importing a file again is safe.
+	Add many watches from JSON Lines. Each line has *contract*, optionally
+	*name*, *channels* and *since*, and either *address* with *viewing_key*, or
+	*permit* with an optional *signature*. Each failed line is reported with its
+	number. Importing a file again is safe.
 
 *list*
-	List the watches by name.
+	List the watches by name, with their full addresses and their channels.
 
 *remove* _NAME_ [*--purge*]
 	Remove a watch and its credential. *--purge* erases its records too, and
@@ -119,9 +120,10 @@ These go before or after the command.
 
 *reconcile* [_NAME_] [*--since* _POINT_]
 	Read a SNIP-20 token's own history, print it with memos, and append a record
-	for each transfer that the store lacks or has only inexactly. Without _NAME_
-	it goes through every watch on a token. It is safe to repeat. A permit needs
-	the *history* permission for it.
+	for each transfer that the store lacks or has only inexactly. It starts
+	where the watch began, or at _POINT_, and leaves out blocks that are not
+	scanned yet. Without _NAME_ it goes through every watch on a token. It is
+	safe to repeat. A permit needs the *history* permission for it.
 
 # KEYS
 
@@ -173,7 +175,7 @@ except inside what was signed.
 
 [[ *Input*
 :] *Limit*
-|  A viewing key
+|  A viewing key's file
 :  4 KiB
 |  A permit, a signature, a line to import
 :  64 KiB

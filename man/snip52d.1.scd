@@ -72,6 +72,16 @@ _$XDG_RUNTIME_DIR/snip52d/socket_
 The first three variables default to _~/.config_, _~/.local/state_ and
 _~/.local/share_.
 
+# ENVIRONMENT
+
+*CREDENTIALS_DIRECTORY*
+	The folder that holds the credential *store-key*. systemd sets it.
+
+*SSL_CERT_FILE*
+	Stands in for *ca-file* when the configuration has none.
+
+*http_proxy* and the like are ignored; set *proxy* in the configuration.
+
 # EXIT STATUS
 
 0 after a clean stop, 1 on a failure, 2 for wrong usage.

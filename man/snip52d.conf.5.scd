@@ -10,8 +10,9 @@ _$XDG_CONFIG_HOME/snip52d/snip52d.conf_
 
 # DESCRIPTION
 
-The file is optional: by default *snip52d*(1) follows *secret-4* through four
-public operators. Watches are not configured here, but with *snip52ctl*(1).
+The file is optional: by default *snip52d*(1) follows *secret-4* through
+several public operators. Watches are not configured here, but with
+*snip52ctl*(1).
 
 It is UTF-8 text of _key_ *=* _value_ lines under *[*_section_*]* headings. A
 comment starts with *#* or *;* at the start of a line or after a space. A value
@@ -20,7 +21,8 @@ sections, keys and keywords make no difference. A line may be 4,096 bytes long.
 
 An unknown section or key, a bad or empty value, and a repeated key other than
 *rpc* and *lcd* are errors, reported with their line. *snip52d --check-config*
-finds them, and *systemctl --user reload snip52d* applies a change.
+finds them, and *systemctl --user reload snip52d* applies a change. Only a new
+*chain-id* needs a restart.
 
 A duration is a whole number with *ms*, *s*, *m*, *h* or *d*. A bare number is
 seconds.
