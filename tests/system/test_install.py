@@ -1,4 +1,4 @@
-"""The Debian packages, and `meson install` from a fresh clone."""
+"""The Debian packages, and the library alone. test_readme.py installs the rest from a clone."""
 
 import subprocess
 
@@ -56,30 +56,6 @@ def test_the_packages_work_and_leave_nothing_behind(installed, client, chain, to
     installed.run("dpkg", "--purge", *everything, as_root=True)
     assert [name for name in files if installed.path(name).exists()] == []
     assert (installed.state / "secretdev-1.db").exists()
-
-
-def test_a_clone_installs_for_a_user_and_for_everyone(machine, client, chain, token):
-    machine.log_in()
-    clone(machine)
-    configure(machine, f"--prefix={machine.root}/.local", "-Dtests=false")
-    machine.run("meson", "install", "-C", "build")
-    machine.systemctl("enable", "--now", "snip52d")
-    client.add(token, ALICE)
-    chain.send(token.transfer(BOB, ALICE, 5))
-    assert len(client.settled(ALICE)) == 1
-    machine.systemctl("disable", "--now", "snip52d.socket", "snip52d.service")
-    assert_runs_from(machine.root / ".local", machine, client)
-    machine.log_out()
-
-    machine.run("ninja", "-C", "build", "uninstall")
-    machine.run("meson", "configure", "build", "--prefix=/usr/local")
-    machine.run("meson", "compile", "-C", "build", timeout=BUILD_TIME)
-    machine.run("meson", "install", "-C", "build", "--no-rebuild", as_root=True)
-    machine.run("rm", "-rf", "build", "snip52d")
-    machine.log_in()
-    assert_runs_from("/usr/local", machine, client)
-    chain.send(token.transfer(BOB, ALICE, 6))
-    assert len(client.settled(ALICE)) == 2
 
 
 def test_the_library_installs_alone(machine):
