@@ -1,6 +1,8 @@
 #include "api/service_parts.h"
 
+#include <sodium.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "api/committer.h"
 #include "api/copier.h"
@@ -109,7 +111,7 @@ static void start_engine(struct service *service) {
         engine_new(service->loop, service->network, service->store,
                    (struct engine_hooks){on_progress, tell_watch_changed, tell_trouble, service});
     if (store_failure(service->store))
-        on_store_failed(service);
+        timer_start(service->store_timer, STORE_RETRY);
     on_progress(service);
 }
 
@@ -142,6 +144,16 @@ static bool open_store(struct service *service, struct fault *fault) {
     return true;
 }
 
+static void try_to_recover(struct service *service) {
+    stop_engine(service);
+    if (!store_recover(service->store)) {
+        wait_out(service, STATE_STORE_FAILED, store_failure(service->store));
+        return;
+    }
+    log_info("the store can be written again");
+    start_engine(service);
+}
+
 static void on_store_timer(void *context) {
     struct service *service = context;
     struct fault fault;
@@ -150,12 +162,14 @@ static void on_store_timer(void *context) {
             wait_out(service,
                      fault.kind == FAULT_UNAVAILABLE ? STATE_WAITING_FOR_KEY : STATE_STORE_FAILED,
                      &fault);
-    } else if (service->engine || !store_recover(service->store)) {
-        stop_engine(service);
+    } else if (service->engine && service->state != STATE_STORE_FAILED) {
         wait_out(service, STATE_STORE_FAILED, store_failure(service->store));
+        /* The write that failed was probably a match's, and hanging up now would show which. */
+        uint32_t milliseconds =
+            (uint32_t)(MIN(service->network->stall_timeout, MINUTE) / MILLISECOND);
+        timer_start(service->store_timer, randombytes_uniform(milliseconds) * MILLISECOND);
     } else {
-        log_info("the store can be written again");
-        start_engine(service);
+        try_to_recover(service);
     }
 }
 
@@ -215,9 +229,11 @@ struct store *service_store(const struct service *service, struct fault *fault) 
 }
 
 struct engine *service_engine(const struct service *service, struct fault *fault) {
-    if (!service->engine)
-        *fault = service->trouble;
-    return service->engine;
+    const struct fault *obstacle =
+        service->engine ? store_failure(service->store) : &service->trouble;
+    if (obstacle)
+        *fault = *obstacle;
+    return obstacle ? NULL : service->engine;
 }
 
 struct committer *service_committer(const struct service *service) {
@@ -277,10 +293,11 @@ bool service_test_alert(const struct service *service, struct fault *fault) {
 }
 
 json_t *service_status(const struct service *service) {
-    bool running = service->engine && !store_failure(service->store);
-    enum state state = running           ? status_state(service->engine)
-                       : service->engine ? STATE_STORE_FAILED
-                                         : service->state;
+    struct fault obstacle;
+    const struct engine *engine = service_engine(service, &obstacle);
+    enum state state = engine           ? status_state(engine)
+                       : service->store ? STATE_STORE_FAILED
+                                        : service->state;
     json_t *status = json_pack(
         "{s:s, s:s, s:s, s:b, s:b, s:i, s:i, s:i, s:[], s:I, s:i, s:[], s:[], s:[], s:[]}",
         "version", SNIP52D_VERSION, "chain_id", service_chain_id(service), "state",
@@ -288,12 +305,10 @@ json_t *service_status(const struct service *service) {
         "tip", 0, "scanned", 0, "blocks_left", 0, "look_backs", "last_seq",
         (json_int_t)service_last_seq(service), "watch_count", 0, "watches", "gaps", "endpoints",
         "problems");
-    if (running)
-        status_describe(service->engine, status);
+    if (engine)
+        status_describe(engine, status);
     else
-        status_add_problem(status, NULL,
-                           service->engine ? store_failure(service->store)->message
-                                           : service->trouble.message,
+        status_add_problem(status, NULL, obstacle.message,
                            state == STATE_WAITING_FOR_KEY ? KEY_ADVICE : STORE_ADVICE);
     json_object_set_new(status, "ok",
                         json_boolean(json_array_size(json_object_get(status, "problems")) == 0));

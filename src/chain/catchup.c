@@ -21,6 +21,8 @@
 #define DOUBTS_TO_BELIEVE 40
 /* How often one that is down must fail before a height that the others lack is a gap without it. */
 #define FAILURES_TO_GIVE_UP 12
+/* The same, in stall timeouts, for one that answers nothing but 429. */
+#define STALLS_TO_GIVE_UP 20
 
 /* A stretch and the one request that is working on it. */
 struct lane {
@@ -90,7 +92,9 @@ static void note_miss(struct lane *lane, struct endpoint *endpoint, bool refused
     fail(&fault, FAULT_UNAVAILABLE, "%s did not supply block %" PRIu64 ": %s", endpoint->name,
          stretch_next(lane->stretch), reason);
     if (++lane->misses[index] < (refused ? REFUSALS_TO_BELIEVE : DOUBTS_TO_BELIEVE)) {
-        endpoint_failed(endpoint, &fault);
+        /* Unless the request itself failed, which has started the back-off already. */
+        if (endpoint->retry_at <= clock_now())
+            endpoint_failed(endpoint, &fault);
         return;
     }
     log_debug("%s", fault.message);
@@ -113,7 +117,7 @@ static void on_answers(void *context, const struct rpc_answers *answers) {
         lane->under_way = true;
         lane->misses[index_of(lane, endpoint)] = 0;
         memset(lane->lacks, 0, sizeof(lane->lacks));
-    } else if (outcome != STRETCH_RETRY && (!answers->fault || answers->too_large)) {
+    } else if (outcome != STRETCH_RETRY) {
         note_miss(lane, endpoint, outcome == STRETCH_REFUSED, reason);
     }
 }
@@ -167,6 +171,15 @@ static void give_up(struct lane *lane) {
     catchup_wake(lane->catchup);
 }
 
+/* Until when a height that the others lack waits for an endpoint that cannot be asked now. */
+static uint64_t end_of_patience(const struct catchup *catchup, const struct endpoint *endpoint) {
+    if (endpoint->foreign || (catchup->wanted->online && endpoint->failures >= FAILURES_TO_GIVE_UP))
+        return 0;
+    if (catchup->wanted->online && endpoint->limited_since)
+        return endpoint->limited_since + STALLS_TO_GIVE_UP * endpoint->network->stall_timeout;
+    return UINT64_MAX;
+}
+
 static void fetch_next(struct lane *lane) {
     struct catchup *catchup = lane->catchup;
     uint64_t now = clock_now(), soonest = UINT64_MAX;
@@ -179,9 +192,10 @@ static void fetch_next(struct lane *lane) {
             ask(lane, endpoint);
             return;
         } else {
-            soonest = MIN(soonest, endpoint->retry_at);
-            hope |= !endpoint->foreign &&
-                    (endpoint->failures < FAILURES_TO_GIVE_UP || !catchup->wanted->online);
+            uint64_t patience_ends = end_of_patience(catchup, endpoint);
+            hope |= patience_ends > now;
+            soonest = MIN(soonest, patience_ends > now ? MIN(patience_ends, endpoint->retry_at)
+                                                       : endpoint->retry_at);
         }
     }
     if (lacked && !hope)

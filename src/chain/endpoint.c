@@ -131,7 +131,7 @@ static void conclude(struct exchange *exchange, struct http_response *response,
 
 static http_done on_response;
 
-/* Being told to slow down is not a failure: it must never add up to giving an endpoint up. */
+/* Being told to slow down is not a failure, and is not counted as one. */
 static void send_when_allowed(struct exchange *exchange) {
     struct endpoint *endpoint = exchange->endpoint;
     uint64_t now = clock_now();
@@ -160,8 +160,11 @@ static void on_response(void *context, struct http_response *response) {
     } else if (response->status == 429 || (response->status == 503 && response->retry_after)) {
         uint64_t pause = clock_backoff(exchange->tries + 3, LONGEST_WAIT);
         endpoint->resume_at = clock_now() + (response->retry_after ? response->retry_after : pause);
+        if (!endpoint->limited_since)
+            endpoint->limited_since = clock_now();
         send_when_allowed(exchange);
     } else {
+        endpoint->limited_since = 0;
         conclude(exchange, response, NULL);
     }
 }

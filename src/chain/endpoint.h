@@ -22,10 +22,13 @@ struct endpoint {
     bool checked;       /* it gave our chain id, and has not failed since */
     bool foreign;       /* it gave another */
     unsigned failures;
-    uint64_t retry_at;  /* background work leaves it alone until then */
-    uint64_t resume_at; /* a rate limit holds every request until then */
+    uint64_t retry_at;      /* background work leaves it alone until then */
+    uint64_t resume_at;     /* a rate limit holds every request until then */
+    uint64_t limited_since; /* it has answered nothing but 429 since then; or 0 */
     struct node_status status;
-    size_t batch_limit; /* 0 until a batch was refused */
+    uint64_t pruned_below; /* by its own errors, since some nodes give 0 as their earliest */
+    size_t batch_limit;    /* 0 until a batch has failed */
+    unsigned full_batches; /* that succeeded since the limit last changed */
 };
 
 struct endpoints {

@@ -122,7 +122,7 @@ static void give_endpoints_a_new_chance(struct worker *worker) {
     for (size_t i = 0; i < worker->endpoints.count; i++) {
         struct endpoint *endpoint = &worker->endpoints.list[i];
         endpoint->checked = false;
-        endpoint->status.earliest = 0;
+        endpoint->status.earliest = endpoint->pruned_below = 0;
         endpoint->failures = 0;
         endpoint->retry_at = endpoint->resume_at;
     }

@@ -205,6 +205,7 @@ void http_send(struct http *http, const struct http_request *request, http_done 
     struct transfer *transfer = new_transfer(http, request->url, request->delay, done, context);
     transfer->limit = request->limit;
     curl_easy_setopt(transfer->easy, CURLOPT_ACCEPT_ENCODING, "");
+    curl_easy_setopt(transfer->easy, CURLOPT_USERAGENT, HTTP_USER_AGENT);
     if (request->json) {
         curl_easy_setopt(transfer->easy, CURLOPT_COPYPOSTFIELDS, request->json);
         curl_easy_setopt(transfer->easy, CURLOPT_HTTPHEADER, http->json_headers);

@@ -8,6 +8,9 @@
 
 #include "chain/network.h"
 
+/* Some proxies turn a request away without one. This one does not name us. */
+#define HTTP_USER_AGENT "curl/8"
+
 struct http;
 
 struct http_response {

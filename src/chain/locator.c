@@ -1,6 +1,5 @@
 #include "chain/locator.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <time.h>
@@ -27,6 +26,8 @@ struct search {
     size_t first_endpoint, turn;
     struct endpoint *endpoint;
     uint64_t low, high, probe; /* the height sought is from `low` to `high` */
+    uint64_t lowest_kept;
+    int64_t high_time;
     struct location best; /* from an endpoint that is pruned or behind, while others are tried */
     struct fault fault;
     locator_done *done;
@@ -86,49 +87,48 @@ static void probe(struct search *search, uint64_t height) {
     rpc_send(search->locator->http, search->endpoint, calls, on_header, search);
 }
 
-static void narrow(struct search *search, const struct header *header) {
-    if (header->time > search->date && header->height == search->endpoint->status.earliest &&
-        header->height > 1) {
-        uint64_t blocks = (uint64_t)(header->time - search->date) / ASSUMED_BLOCK_SECONDS + 1;
-        settle_for(search, blocks < header->height ? header->height - blocks : 1);
-        return;
+static void narrow(struct search *search) {
+    uint64_t low = search->low;
+    if (low < search->high) {
+        probe(search, low + (search->high - low) / 2);
+    } else if (low == search->lowest_kept && low > 1 && search->high_time > search->date) {
+        uint64_t blocks = (uint64_t)(search->high_time - search->date) / ASSUMED_BLOCK_SECONDS + 1;
+        settle_for(search, blocks < low ? low - blocks : 1);
+    } else {
+        found(search, low);
     }
-    if (header->time < search->date)
-        search->low = header->height + 1;
-    else
-        search->high = header->height;
-    if (search->low < search->high)
-        probe(search, search->low + (search->high - search->low) / 2);
-    else
-        found(search, search->low);
 }
 
+/* A header that is not there is taken for pruned, since not every node's status admits to that. */
 static void on_header(void *context, const struct rpc_answers *answers) {
     struct search *search = context;
+    if (answers->fault) {
+        fail_over(search, answers->fault);
+        return;
+    }
     struct view_items metas = view_items(view_member(answers->results[0], "block_metas"));
     struct view meta;
     struct header header;
-    struct fault fault;
-    if (answers->fault) {
-        fail_over(search, answers->fault);
-    } else if (view_next(&metas, &meta) &&
-               header_read(view_member(meta, "header"), search->endpoint->network->chain_id,
-                           &header) &&
-               header.height == search->probe) {
-        narrow(search, &header);
+    if (!view_next(&metas, &meta) ||
+        !header_read(view_member(meta, "header"), search->endpoint->network->chain_id, &header) ||
+        header.height != search->probe) {
+        search->low = search->lowest_kept = search->probe + 1;
+    } else if (header.time < search->date) {
+        search->low = header.height + 1;
     } else {
-        fail(&fault, FAULT_UNAVAILABLE, "%s did not supply the header of block %" PRIu64,
-             search->endpoint->name, search->probe);
-        fail_over(search, &fault);
+        search->high = header.height;
+        search->high_time = header.time;
     }
+    narrow(search);
 }
 
 static void on_checked(void *context, const struct fault *fault) {
     struct search *search = context;
     const struct locator *locator = search->locator;
     const struct node_status *node = &search->endpoint->status;
-    search->low = MAX(node->earliest, 1);
+    search->low = search->lowest_kept = MAX(node->earliest, 1);
     search->high = node->latest;
+    search->high_time = node->latest_time;
     if (fault)
         fail_over(search, fault);
     else if (!search->by_date || search->date > node->latest_time)
@@ -136,7 +136,7 @@ static void on_checked(void *context, const struct fault *fault) {
     else if (locator->known_height && locator->known_date == search->date)
         found(search, locator->known_height);
     else
-        probe(search, search->low);
+        narrow(search);
 }
 
 void locator_find(struct locator *locator, const int64_t *date, locator_done *done, void *context) {

@@ -3,10 +3,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/log.h"
 #include "base/memory.h"
 #include "chain/block.h"
+
+#define FULL_BATCHES_TO_GROW 16
 
 struct batch {
     struct http *http;
@@ -62,34 +65,45 @@ static bool take_answer(struct batch *batch, struct view answer) {
 static bool take_answers(struct batch *batch, struct view body) {
     if (!view_is_array(body))
         return batch->in_flight == 1 && take_answer(batch, body);
+    bool any = false;
     struct view_items items = view_items(body);
     for (struct view answer; view_next(&items, &answer);)
-        take_answer(batch, answer);
-    return true;
+        any |= take_answer(batch, answer);
+    return any;
 }
 
-/* A node or its proxy turns a batch down with a single JSON error. */
-static bool refuses_batch(const struct batch *batch, const struct http_response *response) {
-    struct view body = view_of(response->body, response->size);
-    return batch->in_flight > 1 && response->status < 502 && view_member(body, "error").at;
+/* Nodes and proxies turn a batch down, or time out on it, in too many ways to tell apart. So any
+ * failure halves the next one, and a run of successes doubles it again. */
+static void adapt_batch_limit(const struct batch *batch, bool succeeded) {
+    struct endpoint *endpoint = batch->endpoint;
+    if (!succeeded && batch->in_flight > 1) {
+        endpoint->batch_limit = batch->in_flight / 2;
+        endpoint->full_batches = 0;
+    } else if (succeeded && batch->in_flight == endpoint->batch_limit &&
+               ++endpoint->full_batches == FULL_BATCHES_TO_GROW) {
+        endpoint->batch_limit *= 2;
+        endpoint->full_batches = 0;
+    }
 }
 
 static void send_next_part(struct batch *batch);
 
 static void on_response(void *context, struct http_response *response, const struct fault *fault) {
     struct batch *batch = context;
+    bool answered = !fault && take_answers(batch, view_of(response->body, response->size));
+    if (!response->aborted && response->status != 429)
+        adapt_batch_limit(batch, answered);
     if (fault) {
         batch->answers.too_large = response->too_large;
         batch->answers.rate_limited = response->status == 429;
         batch->answers.aborted = response->aborted;
         conclude(batch, fault);
-    } else if (take_answers(batch, view_of(response->body, response->size))) {
+    } else if (answered) {
         batch->bodies[batch->answered] = response->body;
         response->body = NULL;
         batch->answered += batch->in_flight;
         send_next_part(batch);
-    } else if (refuses_batch(batch, response)) {
-        batch->endpoint->batch_limit = batch->in_flight / 2;
+    } else if (batch->in_flight > 1 && response->status < 500) {
         send_next_part(batch);
     } else {
         struct fault unexpected;
@@ -151,6 +165,7 @@ static bool read_status(struct endpoint *endpoint, const struct rpc_answers *ans
                     rpc_error_text(answers->errors[0], text));
     if (!endpoint_check_chain(endpoint, text, fault))
         return false;
+    status.earliest = MAX(status.earliest, endpoint->pruned_below);
     endpoint->status = status;
     log_debug("%s has heights %" PRIu64 " to %" PRIu64, endpoint->name, status.earliest,
               status.latest);

@@ -14,13 +14,19 @@
 /* A node stores a block, then executes it, then indexes it. This near its tip, wait for that. */
 #define UNSETTLED_BLOCKS 3
 
-enum method { METHOD_HEADERS, METHOD_LATER_HEADERS, METHOD_SEARCH, METHOD_RESULTS };
+enum method {
+    METHOD_HEADERS,
+    METHOD_LATER_HEADERS,
+    METHOD_WHY_NO_HEADER,
+    METHOD_SEARCH,
+    METHOD_RESULTS
+};
 
 struct slot {
     enum { SLOT_NEEDS_HEADER, SLOT_NEEDS_TXS, SLOT_WHOLE, SLOT_GAP } state;
     struct header header;
-    uint64_t tx_count; /* the node's word, which only sizes requests */
-    bool search_failed;
+    uint64_t tx_count;  /* the node's word, which only sizes requests */
+    bool asked_in_vain; /* in the first way; there is a second for both headers and transactions */
     struct tx *txs;
 };
 
@@ -64,8 +70,8 @@ static uint64_t page_count(const struct slot *slot) {
 
 static enum method method_for(const struct slot *slot, const struct node_status *node) {
     if (slot->state == SLOT_NEEDS_HEADER)
-        return METHOD_HEADERS;
-    bool searchable = node->indexed && !slot->search_failed && page_count(slot) <= RPC_BATCH_MAX;
+        return slot->asked_in_vain ? METHOD_WHY_NO_HEADER : METHOD_HEADERS;
+    bool searchable = node->indexed && !slot->asked_in_vain && page_count(slot) <= RPC_BATCH_MAX;
     return searchable ? METHOD_SEARCH : METHOD_RESULTS;
 }
 
@@ -73,10 +79,14 @@ static size_t call_count(const struct stretch *stretch, const struct slot *slot)
     return stretch->method == METHOD_SEARCH ? page_count(slot) : 2;
 }
 
+static json_t *height_params(uint64_t height) {
+    return json_pack("{s:o}", "height", json_sprintf("%" PRIu64, height));
+}
+
 static void add_block_calls(const struct stretch *stretch, const struct slot *slot, json_t *calls) {
     uint64_t height = slot->header.height;
     if (stretch->method == METHOD_RESULTS) {
-        json_t *params = json_pack("{s:o}", "height", json_sprintf("%" PRIu64, height));
+        json_t *params = height_params(height);
         rpc_add_call(calls, "block", json_incref(params));
         rpc_add_call(calls, "block_results", params);
         return;
@@ -118,12 +128,14 @@ static void plan_headers(struct stretch *stretch, size_t from, json_t *calls) {
 json_t *stretch_plan(struct stretch *stretch, const struct node_status *node) {
     json_t *calls = json_array();
     stretch->method = method_for(&stretch->slots[stretch->next], node);
-    if (stretch->method != METHOD_HEADERS && stretch->headers_asked < stretch->count)
+    if (stretch->method >= METHOD_SEARCH && stretch->headers_asked < stretch->count)
         stretch->method = METHOD_LATER_HEADERS;
     if (stretch->method == METHOD_HEADERS)
         plan_headers(stretch, stretch->next, calls);
     else if (stretch->method == METHOD_LATER_HEADERS)
         plan_headers(stretch, stretch->headers_asked, calls);
+    else if (stretch->method == METHOD_WHY_NO_HEADER)
+        rpc_add_call(calls, "header", height_params(stretch_next(stretch)));
     else
         plan_blocks(stretch, node, calls);
     return calls;
@@ -143,6 +155,7 @@ static void absorb_headers(struct stretch *stretch, const char *chain_id, struct
         if (slot->state != SLOT_NEEDS_HEADER)
             continue;
         slot->header = header;
+        slot->asked_in_vain = false;
         slot->state = header_is_of_empty_block(&header) ? SLOT_WHOLE : SLOT_NEEDS_TXS;
         view_number(meta[TX_COUNT], &slot->tx_count);
     }
@@ -156,7 +169,7 @@ static void absorb_blocks(struct stretch *stretch, const struct view *results) {
                          : block_from_results(&slot->header, results[0], results[1], &slot->txs);
         if (whole)
             slot->state = SLOT_WHOLE;
-        slot->search_failed |= stretch->method == METHOD_SEARCH;
+        slot->asked_in_vain |= stretch->method == METHOD_SEARCH;
         results += call_count(stretch, slot);
     }
 }
@@ -171,15 +184,30 @@ static bool is_final(const char *reason, uint64_t height, const struct node_stat
            (strstr(reason, "not persisting") || strstr(reason, "could not find results"));
 }
 
-static enum stretch_outcome judge_failure(struct stretch *stretch, const struct node_status *node,
+/* "height 3 is not available, lowest height is 7" */
+static bool learn_of_pruning(struct endpoint *endpoint, uint64_t height, const char *reason) {
+    static const char words[] = "lowest height is ";
+    const char *found = strstr(reason, words);
+    uint64_t lowest = found ? strtoull(found + strlen(words), NULL, 10) : 0;
+    if (lowest <= height || lowest > endpoint->status.latest)
+        return false;
+    endpoint->status.earliest = endpoint->pruned_below = lowest;
+    return true;
+}
+
+static enum stretch_outcome judge_failure(struct stretch *stretch, struct endpoint *endpoint,
                                           const struct rpc_answers *answers, char *reason) {
     struct slot *slot = &stretch->slots[stretch->next];
-    if (answers->too_large && stretch->method != METHOD_HEADERS && stretch->planned_count > 1) {
+    /* Headers are small, so if their request fails the endpoint is to blame, and not this height.
+     */
+    if (answers->fault && !answers->too_large && stretch->method < METHOD_SEARCH)
+        return STRETCH_RETRY;
+    if (answers->too_large && stretch->method >= METHOD_SEARCH && stretch->planned_count > 1) {
         stretch->one_at_a_time = true;
         return STRETCH_RETRY;
     }
-    slot->search_failed = stretch->method == METHOD_SEARCH;
-    if (slot->search_failed)
+    slot->asked_in_vain = stretch->method == METHOD_HEADERS || stretch->method == METHOD_SEARCH;
+    if (slot->asked_in_vain)
         return STRETCH_RETRY;
 
     struct view error = answers->errors[answers->errors[0].at ? 0 : 1];
@@ -188,11 +216,13 @@ static enum stretch_outcome judge_failure(struct stretch *stretch, const struct 
     else
         snprintf(reason, RPC_ERROR_SIZE, "%s",
                  answers->too_large ? "the block is too large" : "its answer is incomplete");
-    bool final = answers->too_large || is_final(reason, stretch_next(stretch), node);
+    if (learn_of_pruning(endpoint, stretch_next(stretch), reason))
+        return STRETCH_RETRY;
+    bool final = answers->too_large || is_final(reason, stretch_next(stretch), &endpoint->status);
     return final ? STRETCH_REFUSED : STRETCH_DOUBTED;
 }
 
-enum stretch_outcome stretch_absorb(struct stretch *stretch, const struct endpoint *endpoint,
+enum stretch_outcome stretch_absorb(struct stretch *stretch, struct endpoint *endpoint,
                                     const struct rpc_answers *answers,
                                     char reason[RPC_ERROR_SIZE]) {
     const struct slot *slot = &stretch->slots[stretch->next];
@@ -205,7 +235,7 @@ enum stretch_outcome stretch_absorb(struct stretch *stretch, const struct endpoi
     if (stretch->method == METHOD_LATER_HEADERS)
         return STRETCH_RETRY;
     if (slot->state == state_before)
-        return judge_failure(stretch, &endpoint->status, answers, reason);
+        return judge_failure(stretch, endpoint, answers, reason);
     advance(stretch);
     return STRETCH_ADVANCED;
 }

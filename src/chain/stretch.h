@@ -31,7 +31,7 @@ enum stretch_outcome {
 };
 
 /* Takes the answers to the last plan. For the last two outcomes, `reason` says what was wrong. */
-enum stretch_outcome stretch_absorb(struct stretch *stretch, const struct endpoint *endpoint,
+enum stretch_outcome stretch_absorb(struct stretch *stretch, struct endpoint *endpoint,
                                     const struct rpc_answers *answers, char reason[RPC_ERROR_SIZE]);
 
 /* Settles the next height as a gap. */

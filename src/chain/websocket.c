@@ -56,17 +56,23 @@ static char *url_part(const struct websocket *websocket, CURLUPart which, unsign
     return copy;
 }
 
-static int add_authorization(struct websocket *websocket, struct lws *stream, uint8_t **at,
-                             size_t room) {
+static int add_header(struct lws *stream, const char *name, const char *value, uint8_t **at,
+                      uint8_t *end) {
+    return lws_add_http_header_by_name(stream, (const uint8_t *)name, (const uint8_t *)value,
+                                       (int)strlen(value), at, end);
+}
+
+static int add_headers(struct websocket *websocket, struct lws *stream, uint8_t **at, size_t room) {
+    uint8_t *end = *at + room;
     AUTO_FREE char *user = url_part(websocket, CURLUPART_USER, CURLU_URLDECODE);
     AUTO_FREE char *password = url_part(websocket, CURLUPART_PASSWORD, CURLU_URLDECODE);
-    if (!user)
-        return 0;
+    int failed = add_header(stream, "User-Agent:", HTTP_USER_AGENT, at, end);
+    if (failed || !user)
+        return failed;
     AUTO_FREE char *pair = format("%s:%s", user, password ? password : "");
     AUTO_FREE char *encoded = must(snip52_base64_encode((uint8_t *)pair, strlen(pair)));
     AUTO_FREE char *value = format("Basic %s", encoded);
-    return lws_add_http_header_by_name(stream, (const uint8_t *)"Authorization:", (uint8_t *)value,
-                                       (int)strlen(value), at, *at + room);
+    return add_header(stream, "Authorization:", value, at, end);
 }
 
 static int write_next(struct websocket *websocket) {
@@ -94,7 +100,7 @@ static int on_lws(struct lws *stream, enum lws_callback_reasons reason, void *us
     if (reason == LWS_CALLBACK_CLIENT_WRITEABLE)
         return write_next(websocket);
     if (reason == LWS_CALLBACK_CLIENT_APPEND_HANDSHAKE_HEADER)
-        return add_authorization(websocket, stream, in, size);
+        return add_headers(websocket, stream, in, size);
     websocket->open |= reason == LWS_CALLBACK_CLIENT_ESTABLISHED;
     if (reason == LWS_CALLBACK_CLIENT_ESTABLISHED)
         websocket->handlers->opened(websocket->context);

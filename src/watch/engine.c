@@ -59,6 +59,11 @@ uint64_t engine_tip(const struct engine *engine) {
     return MAX(engine->progress.seen, scanner_chain(engine->scanner).tip);
 }
 
+uint64_t engine_live_tip(const struct engine *engine) {
+    struct follower_status chain = scanner_chain(engine->scanner);
+    return chain.connected && !chain.behind ? chain.tip : 0;
+}
+
 void engine_add(struct engine *engine, struct watch *watch, uint64_t tip) {
     if (registry_count(&engine->registry) == 0) {
         progress_start_after(&engine->progress, tip);

@@ -39,6 +39,9 @@ void engine_free(struct engine *engine);
 /* The highest height that is known to exist. */
 uint64_t engine_tip(const struct engine *engine);
 
+/* The chain's tip if the live feed can vouch for it; else 0. */
+uint64_t engine_live_tip(const struct engine *engine);
+
 /* Takes over a new watch, whose first block is the one after `tip` unless it looks back. */
 void engine_add(struct engine *engine, struct watch *watch, uint64_t tip);
 void engine_remove(struct engine *engine, struct watch *watch);

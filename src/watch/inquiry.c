@@ -21,7 +21,7 @@ struct inquiry {
     json_t *credential, *wanted, *names;
     bool strict, known_contract;
     size_t answered; /* of the names, when they are asked singly */
-    unsigned queries;
+    unsigned queries, rejections;
     struct findings findings;
     inquiry_done *done;
     void *context;
@@ -116,7 +116,14 @@ static void on_refusal(struct inquiry *inquiry, const char *words) {
     }
     struct fault fault;
     credential_explain_refusal(inquiry->credential, words, &fault);
-    conclude(inquiry, &fault);
+    /* An LCD that stopped before the key was set rejects it just as authentically. */
+    struct endpoints *lcds = &inquiry->engine->lcd.endpoints;
+    if (fault.kind == FAULT_REJECTED && ++inquiry->rejections < lcds->count) {
+        endpoints_prefer(lcds, endpoints_in_turn(lcds, 1));
+        ask_channel_info(inquiry);
+    } else {
+        conclude(inquiry, &fault);
+    }
 }
 
 static void keep_answer(struct inquiry *inquiry, struct snip52_info info) {

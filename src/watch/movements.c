@@ -92,16 +92,19 @@ static const struct action *action_of(const json_t *row) {
 /* A row comes twice if it is a transfer to oneself, or if a new one pushed it onto the next page.
  */
 static bool take_row(struct fetch *fetch, const json_t *row, struct fault *fault) {
+    json_int_t height = json_integer_value(json_object_get(row, "block_height"));
+    if (height > 0 && (uint64_t)height < fetch->first_height) {
+        fetch->reached_start = true;
+        return true;
+    }
     const char *amount = json_text_at(json_object_get(row, "coins"), "amount");
     const json_t *id_value = json_object_get(row, "id");
     AUTO_FREE char *id = json_is_string(id_value) ? copy_string(json_string_value(id_value))
                                                   : json_dumps(id_value, JSON_ENCODE_ANY);
     if (!id || !action_of(row) || !text_is_digits(amount) || strlen(amount) > AMOUNT_DIGITS_MAX ||
-        json_integer_value(json_object_get(row, "block_height")) < 1)
+        height < 1)
         return fail(fault, FAULT_UNSUPPORTED, "the token's history has a row of an unknown form");
-    if (json_number_at(row, "block_height") < fetch->first_height)
-        fetch->reached_start = true;
-    else if (!json_object_get(fetch->seen_ids, id))
+    if (!json_object_get(fetch->seen_ids, id))
         take_action(fetch, row, action_of(row), id);
     json_object_set_new(fetch->seen_ids, id, json_true());
     return true;

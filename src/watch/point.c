@@ -9,7 +9,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "chain/block.h"
-#include "watch/scanner.h"
 
 /* A height further ahead of our node than this is a typo, which would leave a watch deaf. */
 #define TOLERATED_LEAD 100
@@ -70,9 +69,9 @@ static void on_located(void *context, struct location location, const struct fau
 void point_locate(struct engine *engine, struct point point, locator_done *done, void *context) {
     struct search *search = NEW(struct search);
     *search = (struct search){point, done, context};
-    struct follower_status chain = scanner_chain(engine->scanner);
-    if (point.kind != POINT_DATE && chain.connected && !chain.behind)
-        on_located(search, (struct location){chain.tip, chain.tip + 1}, NULL);
+    uint64_t tip = engine_live_tip(engine);
+    if (point.kind != POINT_DATE && tip > 0)
+        on_located(search, (struct location){tip, tip + 1}, NULL);
     else
         locator_find(engine->locator, point.kind == POINT_DATE ? &point.date : NULL, on_located,
                      search);

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "chain/block.h"
 #include "watch/look_back.h"
 #include "watch/refresher.h"
 #include "watch/scanner.h"
@@ -37,9 +38,8 @@ static void update_counter(struct engine *engine, struct watch *watch, unsigned 
         watch->counters[watch->counter_count++] = counter_start(channel, number, as_of);
         return;
     }
-    struct follower_status chain = scanner_chain(engine->scanner);
-    if (as_of == 0 && chain.connected && !chain.behind)
-        as_of = chain.tip + LCD_LEAD;
+    if (as_of == 0 && engine_live_tip(engine))
+        as_of = engine_live_tip(engine) + LCD_LEAD;
     counter_report(counter, number, as_of);
     if (counter_is_owed(counter))
         scanner_await_counters(engine->scanner, counter->reported_at);
@@ -88,17 +88,29 @@ static bool set_skipped(struct watch *watch, json_t *skipped) {
     return old != watch->skipped && !json_equal(old, watch->skipped);
 }
 
+/* An LCD that has stopped keeps answering, with a seed that may have been replaced long ago. */
+static bool is_recent(const struct engine *engine, const struct findings *findings) {
+    return findings->as_of == 0 || findings->as_of + MARGIN >= engine_tip(engine);
+}
+
+/* The heights at which a seed that now differs may have changed. */
+static struct range window_of_change(const struct engine *engine, const struct watch *watch,
+                                     uint64_t as_of) {
+    uint64_t now = as_of ? as_of : engine_live_tip(engine);
+    return (struct range){watch->confirmed - MIN(watch->confirmed, MARGIN),
+                          now ? MAX(now, engine_tip(engine)) + MARGIN : HEIGHT_MAX};
+}
+
 bool refresh_apply(struct engine *engine, struct watch *watch, struct findings *findings) {
     bool changed = set_health(watch, HEALTH_OK, NULL);
-    refresher_schedule(engine->refresher, watch, true);
+    refresher_schedule(engine->refresher, watch, is_recent(engine, findings));
     /* A lagging LCD would bring a replaced seed back. */
     if (findings->as_of && findings->as_of < watch->confirmed)
         return changed;
 
     uint64_t tip = engine_tip(engine);
     bool is_new = watch->seeds.count == 0;
-    struct range change = {watch->confirmed - MIN(watch->confirmed, MARGIN),
-                           MAX(tip, findings->as_of) + MARGIN};
+    struct range change = window_of_change(engine, watch, findings->as_of);
     update_contract(engine, watch->contract, findings);
     bool news = apply_rows(engine, watch, findings, change);
     if (news && !is_new) {
@@ -136,11 +148,9 @@ static bool note_failure(struct engine *engine, struct watch *watch, const struc
     return true;
 }
 
-/* An LCD that has stopped keeps answering, with a seed that may have been replaced long ago. */
 static bool check_recency(struct engine *engine, const struct findings *findings,
                           struct fault *fault) {
-    uint64_t tip = engine_tip(engine);
-    if (findings->as_of == 0 || findings->as_of + MARGIN >= tip)
+    if (is_recent(engine, findings))
         return true;
     fail(fault, FAULT_UNAVAILABLE, "%s is over %d blocks behind; try later",
          findings->endpoint->name, MARGIN);

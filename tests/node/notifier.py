@@ -34,6 +34,8 @@ class Notice:
 class Notifier(PrivateContract):
     """`rows` are channel_info rows, served as given; counter rows gain `counter` and `next_id`."""
 
+    gives_height = True
+
     def __init__(self, chain, rows, seed_per_row=False):
         super().__init__(chain)
         self._rows, self._seed_per_row = rows, seed_per_row
@@ -157,7 +159,8 @@ class Notifier(PrivateContract):
         rows = [self._row(context, account, channel, txhash) for channel in arguments["channels"]]
         if self._seed_per_row:
             rows, seed = [seed | row for row in rows], {}
-        return {"channel_info": {"as_of_block": str(context.height), **seed, "channels": rows}}
+        height = {"as_of_block": str(context.height)} if self.gives_height else {}
+        return {"channel_info": {**height, **seed, "channels": rows}}
 
     def _row(self, context, account, channel, txhash):
         row = self.rows(context).get(channel)
