@@ -2,6 +2,6 @@ libcurl = dependency('libcurl', version: '>= 7.87')
 libsystemd = dependency('libsystemd')
 source_root = include_directories('.')
 
-foreach folder : ['base', 'chain', 'store', 'watch', 'api', 'daemon', 'ctl']
+foreach folder : ['base', 'record', 'chain', 'store', 'watch', 'api', 'daemon', 'ctl']
   subdir(folder)
 endforeach

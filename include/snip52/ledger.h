@@ -34,9 +34,6 @@ enum snip52_result snip52_ledger_add(struct snip52_ledger *ledger, uint64_t firs
 uint64_t snip52_ledger_next_missing(const struct snip52_ledger *ledger, uint64_t start);
 uint64_t snip52_ledger_next_present(const struct snip52_ledger *ledger, uint64_t start);
 
-/* How many numbers up to and including `last` are missing. */
-uint64_t snip52_ledger_count_missing(const struct snip52_ledger *ledger, uint64_t last);
-
 /* The stored form, big-endian: the head (8 bytes), then each batch's index (8) and bits (16). */
 uint8_t *snip52_ledger_save(const struct snip52_ledger *ledger, size_t *ret_size);
 enum snip52_result snip52_ledger_load(const uint8_t *bytes, size_t size,

@@ -7,6 +7,7 @@
 #include "api/commands.h"
 #include "api/reader.h"
 #include "base/memory.h"
+#include "base/session_bus.h"
 #include "base/timer.h"
 
 /* Clients give up after 25 seconds unless told otherwise. */
@@ -60,7 +61,7 @@ static void call_free(struct bus_call *call) {
 }
 
 static void send_result(const struct bus_call *call, json_t *result) {
-    AUTO(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
+    AUTO_MESSAGE sd_bus_message *reply = NULL;
     int outcome = sd_bus_message_new_method_return(call->request, &reply);
     if (outcome >= 0 && call->answer)
         outcome = call->answer(reply, result);

@@ -8,6 +8,7 @@
 #include "api/tail.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/session_bus.h"
 #include "base/timer.h"
 
 /* Changes of watches are not stored, so they have to wait in the write queue. */
@@ -33,7 +34,7 @@ static uint64_t queued(const struct bus_signals *signals) {
 static bool emit_record(void *context, json_t *record) {
     struct bus_signals *signals = context;
     const json_t *watch = json_object_get(record, "watch");
-    AUTO(sd_bus_message_unrefp) sd_bus_message *signal = NULL;
+    AUTO_MESSAGE sd_bus_message *signal = NULL;
     int result =
         sd_bus_message_new_signal(signals->bus, &signal, BUS_PATH, BUS_INTERFACE, "Notification");
     if (result >= 0)

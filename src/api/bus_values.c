@@ -5,15 +5,14 @@
 #include <utf8proc.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 /* A bus drops the connection that sends over 64 levels, and each of ours takes up to three. */
 #define DEEPEST 16
 #define MOST_ELEMENTS 100000
-#define REPLACEMENT 0xFFFD
 
 static bool is_carried(int32_t character) {
-    return character > 0 && (character & 0xFFFE) != 0xFFFE &&
-           (character < 0xFDD0 || character > 0xFDEF);
+    return character > 0 && !text_is_noncharacter(character);
 }
 
 int bus_append_text(sd_bus_message *message, const char *text, size_t size) {

@@ -12,6 +12,7 @@
 #include "store/records.h"
 #include "watch/add.h"
 #include "watch/consumer.h"
+#include "watch/name.h"
 #include "watch/reconcile.h"
 #include "watch/refresher.h"
 #include "watch/rescan.h"
@@ -48,7 +49,7 @@ static void run_list(const struct call *call) {
 
 static void reply_unknown_watch(const struct call *call) {
     struct fault fault;
-    fail(&fault, FAULT_NOT_FOUND, "there is no watch named \"%.80s\"; `snip52ctl list` shows them",
+    fail(&fault, FAULT_NOT_FOUND, "there is no watch named \"%.80s\"; 'snip52ctl list' shows them",
          json_text_at(call->params, "name"));
     reply_fault(call->reply, &fault);
 }

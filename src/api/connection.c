@@ -15,6 +15,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/timer.h"
+#include "base/unix_socket.h"
 #include "chain/json_view.h"
 
 #define LINE_LIMIT ((size_t)1 << 20)
@@ -184,9 +185,8 @@ static bool serve_next_line(struct connection *connection) {
 
 static bool write_record(void *context, uint64_t seq, const char *json, size_t size) {
     (void)seq;
-    static const char opening[] = "{\"jsonrpc\":\"2.0\",\"method\":\"record\",\"params\":";
     struct connection *connection = context;
-    buffer_append(&connection->output, opening, strlen(opening));
+    buffer_append(&connection->output, RECORD_LINE_START, strlen(RECORD_LINE_START));
     buffer_append(&connection->output, json, size);
     buffer_append(&connection->output, "}\n", 2);
     connection->stream.count++;

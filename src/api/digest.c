@@ -6,8 +6,8 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "watch/phrase.h"
-#include "watch/wording.h"
+#include "record/phrase.h"
+#include "record/wording.h"
 
 #define DOT " · "
 

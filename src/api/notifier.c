@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/session_bus.h"
 #include "base/text.h"
 #include "base/timer.h"
 
@@ -21,8 +22,6 @@
 /* A server often fails to start early in a login, before it has a display. */
 #define MOST_RETRIES 20
 #define LONGEST_PAUSE MINUTE
-
-#define AUTO_MESSAGE AUTO(sd_bus_message_unrefp)
 
 struct notifier {
     sd_bus *bus;

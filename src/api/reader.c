@@ -10,8 +10,8 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "store/records.h"
-#include "watch/add.h"
 #include "watch/consumer.h"
+#include "watch/name.h"
 #include "watch/point.h"
 
 #define SIGNATURE "after:n consumer:s watch:s channel:s since:* until:* limit:n"

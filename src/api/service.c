@@ -6,7 +6,6 @@
 
 #include "api/committer.h"
 #include "api/copier.h"
-#include "base/json.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -71,7 +70,7 @@ static void on_outage_tick(void *context) {
     }
     log_error("no RPC endpoint has sent a recent block for a long time");
     tell_trouble(service, NULL, "No node has sent a recent block for a long time.",
-                 "Missed blocks are read once one does. `snip52ctl status` has the details.");
+                 "Missed blocks are read once one does. 'snip52ctl status' has the details.");
 }
 
 static void set_state(struct service *service, enum state state) {

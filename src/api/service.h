@@ -6,8 +6,8 @@
 
 #include "base/fault.h"
 #include "chain/network.h"
+#include "record/token.h"
 #include "watch/state.h"
-#include "watch/token.h"
 
 struct service;
 

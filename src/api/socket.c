@@ -5,9 +5,7 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
@@ -15,6 +13,7 @@
 #include "api/request.h"
 #include "base/memory.h"
 #include "base/paths.h"
+#include "base/unix_socket.h"
 
 #define CLIENTS_MAX 512
 
@@ -45,9 +44,7 @@ static void on_ended(void *context, struct connection *connection) {
 }
 
 static bool admits(const struct socket_api *api, int fd, struct fault *fault) {
-    struct ucred peer;
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) < 0 ||
-        peer.uid != getuid())
+    if (unix_peer(fd).uid != geteuid())
         return fail(fault, FAULT_REJECTED, "this snip52d serves only the user who runs it");
     return api->count < CLIENTS_MAX ||
            fail(fault, FAULT_UNAVAILABLE, "the daemon has %d clients already", CLIENTS_MAX);
@@ -93,13 +90,10 @@ static bool clear_path(const struct sockaddr_un *address, struct fault *fault) {
 }
 
 static bool listen_at(struct socket_api *api, const char *path, struct fault *fault) {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    if (strlen(path) >= sizeof(address.sun_path))
-        return fail(fault, FAULT_INVALID, "the socket's path is longer than %zu bytes: %s",
-                    sizeof(address.sun_path) - 1, path);
-    memcpy(address.sun_path, path, strlen(path));
+    struct sockaddr_un address;
     AUTO_FREE char *copy = copy_string(path);
-    if (!path_make_folder(dirname(copy), fault) || !clear_path(&address, fault))
+    if (!unix_address(path, &address, fault) || !path_make_folder(dirname(copy), fault) ||
+        !clear_path(&address, fault))
         return false;
     api->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (api->fd < 0 || bind(api->fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||

@@ -52,6 +52,11 @@ bool date_parse(const char *text, int64_t *ret) {
     return fields.tm_mday == day;
 }
 
+bool date_parse_end(const char *text, int64_t *ret) {
+    AUTO_FREE char *moment = format("%s%s", text, strchr(text, ':') ? "" : "T23:59:59");
+    return date_parse(moment, ret);
+}
+
 char *date_format(int64_t date, char ret[DATE_TEXT_SIZE]) {
     struct tm fields = {0};
     gmtime_r(&(time_t){date}, &fields);

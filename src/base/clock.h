@@ -25,6 +25,9 @@ uint64_t clock_backoff(unsigned failures, uint64_t longest);
  * Without a zone it is local time. */
 bool date_parse(const char *text, int64_t *ret);
 
+/* The same for the end of a span, where a date without a time stands for its last second. */
+bool date_parse_end(const char *text, int64_t *ret);
+
 /* "2027-01-02T12:00:05Z"; returns `ret`. */
 char *date_format(int64_t date, char ret[DATE_TEXT_SIZE]);
 

@@ -2,7 +2,8 @@ base_dependencies = [snip52, jansson, libsodium, dependency('libutf8proc')]
 
 base = declare_dependency(
   link_with: static_library('base',
-    'clock.c', 'fault.c', 'json.c', 'log.c', 'memory.c', 'paths.c', 'ranges.c', 'sorted.c', 'text.c',
+    'clock.c', 'fault.c', 'json.c', 'log.c', 'memory.c', 'paths.c', 'ranges.c', 'sorted.c',
+    'text.c', 'unix_socket.c',
     include_directories: source_root,
     dependencies: base_dependencies,
   ),
@@ -11,7 +12,9 @@ base = declare_dependency(
 )
 
 # Apart, because snip52ctl has no event loop.
-timer = declare_dependency(
-  link_with: static_library('timer', 'session_bus.c', 'timer.c', dependencies: [base, libsystemd]),
+event_loop = declare_dependency(
+  link_with: static_library('event_loop', 'session_bus.c', 'timer.c',
+    dependencies: [base, libsystemd],
+  ),
   dependencies: libsystemd,
 )

@@ -66,3 +66,13 @@ void ranges_add_within(struct ranges *set, const struct ranges *source, struct r
             ranges_add(set, part);
     }
 }
+
+void ranges_add_missing(struct ranges *set, const struct snip52_ledger *ledger,
+                        struct range bounds) {
+    uint64_t first = snip52_ledger_next_missing(ledger, bounds.first);
+    while (first <= bounds.last && first != SNIP52_LEDGER_END) {
+        uint64_t present = snip52_ledger_next_present(ledger, first);
+        ranges_add(set, (struct range){first, MIN(present - 1, bounds.last)});
+        first = snip52_ledger_next_missing(ledger, present);
+    }
+}

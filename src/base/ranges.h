@@ -1,6 +1,7 @@
 /* A set of heights as ascending runs. Unlike a ledger it can shrink. Zeroed, it is empty. */
 #pragma once
 
+#include <snip52/ledger.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -22,3 +23,7 @@ const struct range *ranges_run_at(const struct ranges *set, uint64_t number);
 
 /* Adds to `set` the part of `source` that lies within `bounds`. */
 void ranges_add_within(struct ranges *set, const struct ranges *source, struct range bounds);
+
+/* Adds to `set` what the ledger lacks within `bounds`. */
+void ranges_add_missing(struct ranges *set, const struct snip52_ledger *ledger,
+                        struct range bounds);

@@ -8,7 +8,6 @@
 
 #include "base/memory.h"
 
-#define REPLACEMENT 0xFFFD
 #define ELLIPSIS "\u2026"
 
 static bool changes_direction(int32_t character) {
@@ -17,15 +16,17 @@ static bool changes_direction(int32_t character) {
            (character >= 0x2066 && character <= 0x2069);
 }
 
+bool text_is_noncharacter(int32_t character) {
+    return (character & 0xFFFE) == 0xFFFE || (character >= 0xFDD0 && character <= 0xFDEF);
+}
+
 static int32_t printable_form(int32_t character) {
     utf8proc_category_t category = utf8proc_category(character);
     if ((character >= '\t' && character <= '\r') || category == UTF8PROC_CATEGORY_ZL ||
         category == UTF8PROC_CATEGORY_ZP)
         return ' ';
-    /* D-Bus refuses a whole message for a noncharacter. */
-    bool noncharacter =
-        (character & 0xFFFE) == 0xFFFE || (character >= 0xFDD0 && character <= 0xFDEF);
-    if (category == UTF8PROC_CATEGORY_CC || changes_direction(character) || noncharacter)
+    if (category == UTF8PROC_CATEGORY_CC || changes_direction(character) ||
+        text_is_noncharacter(character))
         return REPLACEMENT;
     return character;
 }

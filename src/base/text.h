@@ -6,6 +6,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define REPLACEMENT 0xFFFD
+
+/* D-Bus refuses a whole message for one of these. */
+bool text_is_noncharacter(int32_t character);
+
 /* A copy that is safe on one line of a terminal, log or alert: line breaks and tabs become spaces,
  * and bad UTF-8, other control characters and direction overrides become U+FFFD. Past `limit` bytes
  * it ends in an ellipsis. */

@@ -1,9 +1,9 @@
 #include "chain/block.h"
 
-#include <nettle/sha2.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/sha256.h"
 #include "base/text.h"
 
 bool block_time_read(struct view value, int64_t *ret) {
@@ -30,13 +30,11 @@ bool header_is_of_empty_block(const struct header *header) {
 
 /* A leaf has no right half. */
 static void hash_node(const uint8_t *left, const uint8_t *right, uint8_t ret[HASH_SIZE]) {
-    struct sha256_ctx hash;
-    sha256_init(&hash);
-    sha256_update(&hash, 1, &(uint8_t){right ? 1 : 0});
-    sha256_update(&hash, HASH_SIZE, left);
+    uint8_t node[1 + 2 * HASH_SIZE] = {right ? 1 : 0};
+    memcpy(node + 1, left, HASH_SIZE);
     if (right)
-        sha256_update(&hash, HASH_SIZE, right);
-    sha256_digest(&hash, HASH_SIZE, ret);
+        memcpy(node + 1 + HASH_SIZE, right, HASH_SIZE);
+    sha256(node, right ? sizeof(node) : 1 + HASH_SIZE, ret);
 }
 
 void tally_add(struct tally *tally, const struct tx *tx) {
@@ -52,9 +50,7 @@ void tally_add(struct tally *tally, const struct tx *tx) {
 bool tally_proves(const struct tally *tally, const struct header *header) {
     uint8_t root[HASH_SIZE];
     if (tally->count == 0) {
-        struct sha256_ctx hash;
-        sha256_init(&hash);
-        sha256_digest(&hash, HASH_SIZE, root);
+        sha256("", 0, root);
     } else {
         unsigned level = (unsigned)__builtin_ctz(tally->count);
         memcpy(root, tally->subtrees[level], HASH_SIZE);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -28,15 +27,13 @@ static void mask_keys(char *path) {
 
 static char *without_credentials(const char *url) {
     CURLU *parts = must(curl_url());
-    char *text = NULL;
     curl_url_set(parts, CURLUPART_URL, url, 0);
     curl_url_set(parts, CURLUPART_USER, NULL, 0);
     curl_url_set(parts, CURLUPART_PASSWORD, NULL, 0);
-    curl_url_get(parts, CURLUPART_URL, &text, 0);
-    mask_keys(strstr(must(text), "://") + strlen("://"));
+    AUTO_FREE char *text = must(http_url_part(parts, CURLUPART_URL, 0));
+    mask_keys(strstr(text, "://") + strlen("://"));
     size_t length = strlen(text);
     char *name = text_printable(text, text[length - 1] == '/' ? length - 1 : length, 200);
-    curl_free(text);
     curl_url_cleanup(parts);
     return name;
 }

@@ -249,3 +249,11 @@ void http_free(struct http *http) {
     curl_slist_free_all(http->json_headers);
     free(http);
 }
+
+char *http_url_part(CURLU *url, CURLUPart part, unsigned flags) {
+    char *text = NULL;
+    curl_url_get(url, part, &text, flags);
+    char *copy = copy_string(text);
+    curl_free(text);
+    return copy;
+}

@@ -47,3 +47,6 @@ void http_send(struct http *http, const struct http_request *request, http_done 
 
 /* Connects to the host of `url`, through the proxy and with TLS, and sends nothing. */
 void http_dial(struct http *http, const char *url, http_done *done, void *context);
+
+/* The caller's to free(); NULL if the URL has no such part. */
+char *http_url_part(CURLU *url, CURLUPart part, unsigned flags);

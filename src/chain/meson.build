@@ -1,5 +1,5 @@
 chain_dependencies = [
-  base, timer, libcurl, nettle, dependency('libwebsockets'), dependency('threads'),
+  base, event_loop, libcurl, nettle, dependency('libwebsockets'), dependency('threads'),
 ]
 
 chain = declare_dependency(

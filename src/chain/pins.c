@@ -101,7 +101,7 @@ static void explain_failure(struct pins *pins, const char *pin, const struct vot
         pins->hooks.disputed(pins->hooks.context, pin);
     fail(fault, FAULT_UNTRUSTED,
          "the %s %s two LCD operators do not agree on it, so no credential was sent under it; "
-         "see the values with `snip52ctl trust`%s%s",
+         "see the values with 'snip52ctl trust'%s%s",
          title_of(pin), pinned ? "seems to have changed, but" : "is not pinned yet and",
          votes->fault.kind ? ". Also: " : "", votes->fault.message);
 }

@@ -1,11 +1,11 @@
 #include "chain/tx.h"
 
-#include <nettle/sha2.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/sha256.h"
 #include "base/text.h"
 
 #define ALLOCATION_OVERHEAD 32
@@ -122,10 +122,7 @@ static bool hash_bytes(struct tx *tx, struct view base64) {
         text.bytes ? snip52_base64_decode(text.bytes, text.size, &size) : NULL;
     if (!bytes)
         return false;
-    struct sha256_ctx hash;
-    sha256_init(&hash);
-    sha256_update(&hash, size, bytes);
-    sha256_digest(&hash, sizeof(tx->hash), tx->hash);
+    sha256(bytes, size, tx->hash);
     return true;
 }
 

@@ -11,12 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "base/timer.h"
+#include "base/unix_socket.h"
 #include "chain/splitter.h"
 
 #define CHUNK_SIZE 65536
@@ -48,14 +47,6 @@ static void report_closed(struct websocket *websocket, const char *reason) {
     websocket->handlers->closed(websocket->context, reason);
 }
 
-static char *url_part(const struct websocket *websocket, CURLUPart which, unsigned flags) {
-    char *part = NULL;
-    curl_url_get(websocket->url, which, &part, flags);
-    char *copy = copy_string(part);
-    curl_free(part);
-    return copy;
-}
-
 static int add_header(struct lws *stream, const char *name, const char *value, uint8_t **at,
                       uint8_t *end) {
     return lws_add_http_header_by_name(stream, (const uint8_t *)name, (const uint8_t *)value,
@@ -64,8 +55,8 @@ static int add_header(struct lws *stream, const char *name, const char *value, u
 
 static int add_headers(struct websocket *websocket, struct lws *stream, uint8_t **at, size_t room) {
     uint8_t *end = *at + room;
-    AUTO_FREE char *user = url_part(websocket, CURLUPART_USER, CURLU_URLDECODE);
-    AUTO_FREE char *password = url_part(websocket, CURLUPART_PASSWORD, CURLU_URLDECODE);
+    AUTO_FREE char *user = http_url_part(websocket->url, CURLUPART_USER, CURLU_URLDECODE);
+    AUTO_FREE char *password = http_url_part(websocket->url, CURLUPART_PASSWORD, CURLU_URLDECODE);
     int failed = add_header(stream, "User-Agent:", HTTP_USER_AGENT, at, end);
     if (failed || !user)
         return failed;
@@ -218,10 +209,10 @@ static void start_lws(struct websocket *websocket, const char *address) {
         .uid = -1,
         .gid = -1,
     });
-    AUTO_FREE char *name = url_part(websocket, CURLUPART_HOST, 0);
-    AUTO_FREE char *port = url_part(websocket, CURLUPART_PORT, CURLU_NO_DEFAULT_PORT);
+    AUTO_FREE char *name = http_url_part(websocket->url, CURLUPART_HOST, 0);
+    AUTO_FREE char *port = http_url_part(websocket->url, CURLUPART_PORT, CURLU_NO_DEFAULT_PORT);
     AUTO_FREE char *host = format("%s%s%s", name, port ? ":" : "", port ? port : "");
-    AUTO_FREE char *path = url_part(websocket, CURLUPART_PATH, 0);
+    AUTO_FREE char *path = http_url_part(websocket->url, CURLUPART_PATH, 0);
     if (websocket->lws)
         lws_client_connect_via_info(&(struct lws_client_connect_info){
             .context = websocket->lws,
@@ -238,10 +229,7 @@ static void start_lws(struct websocket *websocket, const char *address) {
 /* Any process can connect to an abstract address, so the peer has to be ourselves. */
 static int accept_ourselves(int listener) {
     int peer = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-    struct ucred who = {0};
-    if (peer < 0 ||
-        (getsockopt(peer, SOL_SOCKET, SO_PEERCRED, &who, &(socklen_t){sizeof(who)}) == 0 &&
-         who.pid == getpid()))
+    if (peer < 0 || unix_peer(peer).pid == getpid())
         return peer;
     close(peer);
     return -1;

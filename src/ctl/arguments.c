@@ -33,11 +33,10 @@ json_t *argument_point(const char *text, enum option_kind kind) {
     json_t *height = argument_number(text);
     if (height)
         return height;
-    bool whole_day = kind == OPTION_END && !strchr(text, ':');
-    AUTO_FREE char *moment = format("%s%s", text, whole_day ? "T23:59:59" : "");
     int64_t date;
     char zoned[DATE_TEXT_SIZE];
-    return date_parse(moment, &date) ? json_string(date_format(date, zoned)) : NULL;
+    bool valid = kind == OPTION_END ? date_parse_end(text, &date) : date_parse(text, &date);
+    return valid ? json_string(date_format(date, zoned)) : NULL;
 }
 
 static json_t *argument_duration(const char *text) {

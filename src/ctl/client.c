@@ -2,34 +2,28 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "base/unix_socket.h"
 #include "ctl/output.h"
 
 #define ANSWER_LIMIT ((size_t)1024 * 1024 * 1024)
-#define RECORD_START "{\"jsonrpc\":\"2.0\",\"method\":\"record\",\"params\":"
 
 /* Credentials go down this socket, so whoever listens on it has to be this user. */
 static bool connect_to(int fd, const char *path, struct fault *fault) {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    if (!*path || strlen(path) >= sizeof(address.sun_path))
-        return fail(fault, FAULT_INVALID, "a socket's path has 1 to %zu bytes, unlike \"%s\"",
-                    sizeof(address.sun_path) - 1, path);
-    memcpy(address.sun_path, path, strlen(path));
+    struct sockaddr_un address;
+    if (!unix_address(path, &address, fault))
+        return false;
     if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
         return fail(fault, FAULT_UNAVAILABLE,
                     "cannot reach snip52d at %s: %s; if it is not running, start it with "
                     "'systemctl --user start snip52d', or run 'snip52d'",
                     path, strerror(errno));
-    struct ucred peer;
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) < 0 ||
-        peer.uid != geteuid())
+    if (unix_peer(fd).uid != geteuid())
         return fail(fault, FAULT_REJECTED,
                     "%s belongs to another user; run snip52ctl as the user who runs snip52d", path);
     return true;
@@ -111,8 +105,8 @@ bool client_receive(struct client *client, struct message *ret, struct fault *fa
         return lose(client, "does not answer", fault);
     if (status != LINE_READ || !line.complete)
         return lose(client, "closed the connection", fault);
-    size_t start = strlen(RECORD_START);
-    if (line.length <= start || memcmp(line.text, RECORD_START, start) != 0)
+    size_t start = strlen(RECORD_LINE_START);
+    if (line.length <= start || memcmp(line.text, RECORD_LINE_START, start) != 0)
         return read_answer(&line, ret, fault);
     ret->record = line.text + start;
     ret->record_size = line.length - start - strlen("}");

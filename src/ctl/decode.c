@@ -7,7 +7,7 @@
 #include "ctl/command.h"
 #include "ctl/input.h"
 #include "ctl/output.h"
-#include "watch/notice.h"
+#include "record/notice.h"
 
 #define INPUT_LIMIT (4 * KIB * KIB)
 

@@ -2,7 +2,6 @@ snip52ctl = executable('snip52ctl',
   'add.c', 'admin.c', 'arguments.c', 'client.c', 'complete.c', 'csv.c', 'decode.c', 'help.c',
   'import.c', 'input.c', 'lines.c', 'main.c', 'output.c', 'reconcile.c', 'records.c', 'signing.c',
   'status.c', 'table.c', 'wait.c', 'watches.c',
-  '../watch/notice.c', '../watch/phrase.c',
-  dependencies: base,
+  dependencies: record,
   install: true,
 )

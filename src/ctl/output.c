@@ -10,7 +10,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "watch/phrase.h"
+#include "record/phrase.h"
 
 /* Asked for every record, so it is remembered. */
 static bool stdout_is_terminal(void) {

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "watch/phrase.h"
+#include "record/phrase.h"
 
 #define COLUMNS "NAME TOKEN STATE ACCOUNT CONTRACT"
 

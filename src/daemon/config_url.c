@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "chain/http.h"
 
 #define FEED_PATH "/websocket"
 
@@ -13,22 +14,13 @@ static void url_cleanup(CURLU **url) {
     curl_url_cleanup(*url);
 }
 
-/* NULL if the URL has no such part. */
-static char *part_of(CURLU *url, CURLUPart part, unsigned flags) {
-    char *text = NULL;
-    curl_url_get(url, part, &text, flags);
-    char *copy = copy_string(text);
-    curl_free(text);
-    return copy;
-}
-
 static bool part_is(CURLU *url, CURLUPart part, const char *expected) {
-    AUTO_FREE char *text = part_of(url, part, 0);
+    AUTO_FREE char *text = http_url_part(url, part, 0);
     return text_equal(text, expected);
 }
 
 static void lower_host(CURLU *url) {
-    AUTO_FREE char *host = must(part_of(url, CURLUPART_HOST, 0));
+    AUTO_FREE char *host = must(http_url_part(url, CURLUPART_HOST, 0));
     for (char *at = host; *at; at++)
         *at = (char)tolower((unsigned char)*at);
     curl_url_set(url, CURLUPART_HOST, host, 0);
@@ -60,7 +52,7 @@ static void drop_trailing_slashes(char *text) {
 }
 
 static void drop_feed_path(CURLU *url) {
-    AUTO_FREE char *path = must(part_of(url, CURLUPART_PATH, 0));
+    AUTO_FREE char *path = must(http_url_part(url, CURLUPART_PATH, 0));
     drop_trailing_slashes(path);
     char *last = strrchr(path, '/');
     if (text_equal(last, FEED_PATH)) {
@@ -70,7 +62,7 @@ static void drop_feed_path(CURLU *url) {
 }
 
 static char *whole(CURLU *url, unsigned flags) {
-    char *text = must(part_of(url, CURLUPART_URL, flags));
+    char *text = must(http_url_part(url, CURLUPART_URL, flags));
     drop_trailing_slashes(text);
     return text;
 }
@@ -107,7 +99,7 @@ static bool check_proxy(CURLU *url, struct fault *fault) {
                     "cannot be socks5://, which would look names up locally; write socks5h://");
     if (!part_is(url, CURLUPART_SCHEME, "socks5h") && !part_is(url, CURLUPART_SCHEME, "http"))
         return fail(fault, FAULT_INVALID, "must start with socks5h:// or http://");
-    AUTO_FREE char *port = part_of(url, CURLUPART_PORT, 0);
+    AUTO_FREE char *port = http_url_part(url, CURLUPART_PORT, 0);
     if (!port)
         return fail(fault, FAULT_INVALID, "needs a port, as in socks5h://127.0.0.1:9050");
     return part_is(url, CURLUPART_PATH, "/") || fail(fault, FAULT_INVALID, "cannot have a path");

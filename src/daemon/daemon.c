@@ -109,7 +109,7 @@ static bool start(struct daemon *daemon, const char *socket_path, struct fault *
         return false;
     if (daemon->bus)
         daemon->bus_api = bus_api_new(daemon->loop, daemon->bus, daemon->service);
-    log_info("snip52d %s is ready, for the chain %s", SNIP52D_VERSION,
+    log_info("version %s is ready, for the chain %s", SNIP52D_VERSION,
              daemon->config->network.chain_id);
     tell_systemd(daemon);
     sd_notify(false, "READY=1");
@@ -120,10 +120,8 @@ static void stop(struct daemon *daemon) {
     sd_notify(false, "STOPPING=1");
     service_stop(daemon->service);
     socket_api_free(daemon->socket_api);
-    if (daemon->bus_api)
-        bus_api_free(daemon->bus_api);
-    if (daemon->alerts)
-        alerts_free(daemon->alerts);
+    bus_api_free(daemon->bus_api);
+    alerts_free(daemon->alerts);
     sd_bus_close_unref(daemon->bus);
     service_free(daemon->service);
 }

@@ -49,6 +49,8 @@ static int read_options(int argc, char *argv[], struct options *options) {
     }
     if (option != '?' && optind == argc)
         return KEEP_GOING;
+    if (option != '?')
+        log_error("unexpected argument \"%s\"; commands belong to snip52ctl", argv[optind]);
     fputs(usage, stderr);
     return EXIT_USAGE;
 }

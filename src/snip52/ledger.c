@@ -107,21 +107,6 @@ uint64_t snip52_ledger_next_present(const struct snip52_ledger *ledger, uint64_t
     return SNIP52_LEDGER_END;
 }
 
-uint64_t snip52_ledger_count_missing(const struct snip52_ledger *ledger, uint64_t last) {
-    if (last == SNIP52_LEDGER_END)
-        last--;
-    if (last < ledger->head)
-        return 0;
-    uint64_t missing = last - ledger->head + 1;
-    for (size_t at = 0; at < ledger->count && word_start(&ledger->batches[at], 0) <= last; at++) {
-        const struct batch *batch = &ledger->batches[at];
-        for (size_t word = 0; word < 2; word++)
-            missing -= (uint64_t)__builtin_popcountll(batch->words[word] &
-                                                      word_mask(batch, word, 0, last));
-    }
-    return missing;
-}
-
 /* Moves the head past `last` and whatever follows it, and drops what it leaves behind. */
 static void advance_head(struct snip52_ledger *ledger, uint64_t last) {
     ledger->head = snip52_ledger_next_missing(ledger, last + 1);

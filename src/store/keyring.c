@@ -20,7 +20,6 @@
 #define FIRST_TIMEOUT (5 * SECOND)
 #define POLL_TIMEOUT (500 * MILLISECOND)
 
-#define AUTO_MESSAGE AUTO(sd_bus_message_unrefp)
 #define ATTRIBUTES(chain_id) 2, "application", "snip52d", "chain-id", (chain_id)
 
 struct keyring {

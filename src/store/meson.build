@@ -1,4 +1,4 @@
-store_dependencies = [base, timer, dependency('sqlite3')]
+store_dependencies = [base, event_loop, dependency('sqlite3')]
 
 store = declare_dependency(
   link_with: static_library('store',

@@ -32,6 +32,10 @@ static const char schema[] =
 
 static const struct tag probe_place;
 
+static uint64_t highest_seq_ever(struct store *store) {
+    return (uint64_t)database_number(store, "SELECT max(seq) FROM sqlite_sequence");
+}
+
 static bool can_write(struct store *store) {
     return database_execute(store, "REPLACE INTO probe VALUES (2, zeroblob(65536))") &&
            database_execute(store, "DELETE FROM probe WHERE id = 2");
@@ -47,7 +51,7 @@ bool store_recover(struct store *store) {
     if (!can_write(store))
         return false;
     /* A commit that failed at its sync may have taken effect after all. */
-    store->last_seq = (uint64_t)database_number(store, "SELECT max(seq) FROM sqlite_sequence");
+    store->last_seq = highest_seq_ever(store);
     return store_commit(store, NULL);
 }
 
@@ -154,7 +158,7 @@ static bool open_in(struct store *store, const char *folder) {
         !store_key_find(store->chain_id, key_fits, store, &store->key, &store->failure))
         return false;
     sealer_init(&store->sealer, &store->key);
-    store->last_seq = (uint64_t)database_number(store, "SELECT max(seq) FROM sqlite_sequence");
+    store->last_seq = highest_seq_ever(store);
     store->committed_seq = store->last_seq;
     return database_execute(store, "PRAGMA journal_mode = WAL") && can_write(store) &&
            !store_failure(store);

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "watch/credential.h"
 #include "watch/look_back.h"
+#include "watch/name.h"
 #include "watch/point.h"
 #include "watch/refresh.h"
 
@@ -28,16 +29,6 @@ struct addition {
     struct point since;
     struct location start; /* its tip is 0 if the watch existed and keeps its position */
 };
-
-bool name_is_valid(const char *name, struct fault *fault) {
-    AUTO_FREE char *printable = text_printable(name, strlen(name), WATCH_NAME_MAX);
-    return (*name && *name != '-' && text_equal(text_trim(printable), name)) ||
-           fail(
-               fault, FAULT_INVALID,
-               "a name has 1 to %d bytes of printable text, with no space around it and no leading "
-               "dash",
-               WATCH_NAME_MAX);
-}
 
 static void conclude(struct addition *addition, json_t *result, const struct fault *fault) {
     if (fault)

@@ -6,6 +6,3 @@
 
 /* Changes nothing unless the contract gives a seed. */
 void add_watch(struct engine *engine, const json_t *params, struct reply reply);
-
-/* For the names of watches and consumers. */
-bool name_is_valid(const char *name, struct fault *fault);

@@ -4,8 +4,8 @@
 #include <snip52/channel.h>
 #include <snip52/encoding.h>
 
+#include "record/token.h"
 #include "store/items.h"
-#include "watch/token.h"
 
 #define CHANNELS_MAX 64
 

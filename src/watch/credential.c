@@ -97,7 +97,7 @@ void credential_explain_refusal(const json_t *credential, const char *words, str
         {"unknown variant", NULL},
         {"revoked", "was revoked"},
         {"expired", "has expired"},
-        {"permission", "lacks a permission that this needs (see `snip52ctl permit --help`)"},
+        {"permission", "lacks a permission that this needs (see 'snip52ctl permit --help')"},
         {"viewing key", "is wrong, or was replaced by a newer one"},
         {"unauthorized", "is not accepted"},
         {"permit", "is not accepted"},

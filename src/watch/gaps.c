@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 #include "watch/record.h"
-#include "watch/saved.h"
 
 /* A rescan of heights that a watch has been through before has lost nothing there. */
 static struct ranges lost_by(const struct watch *watch, const struct progress *progress,

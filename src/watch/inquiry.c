@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "chain/block.h"
+#include "record/phrase.h"
 #include "watch/credential.h"
 
 #define SYMBOL_LIMIT 32
@@ -158,6 +159,16 @@ static void on_channel_info(void *context, const struct lcd_answer *answer) {
     }
 }
 
+static void refuse_unknown_channel(struct inquiry *inquiry, const char *name) {
+    AUTO_FREE char *problem = format("the contract has no channel \"%s\"; it has", name);
+    AUTO_FREE char *channels = NULL;
+    size_t i;
+    json_t *listed;
+    json_array_foreach (inquiry->findings.listed, i, listed)
+        phrase_add(&channels, ", ", "%s", json_string_value(listed));
+    give_up(inquiry, problem, channels ? channels : "none");
+}
+
 /* One unknown name fails a SNIP-20 query whole, and other contracts answer for any name at all. */
 static void choose_channels(struct inquiry *inquiry) {
     json_t *listed = inquiry->findings.listed, *name;
@@ -169,16 +180,15 @@ static void choose_channels(struct inquiry *inquiry) {
         if (json_array_has_text(listed, text)) {
             json_array_append(inquiry->names, name);
         } else if (inquiry->strict) {
-            AUTO_FREE char *problem = format("the contract has no channel \"%s\"; it has", text);
-            AUTO_FREE char *channels = must(json_dumps(listed, 0));
-            give_up(inquiry, problem, channels);
+            refuse_unknown_channel(inquiry, text);
             return;
         } else {
             findings_skip(&inquiry->findings, text, "the contract no longer lists it");
         }
     }
     if (json_array_size(inquiry->names) > CHANNELS_MAX)
-        give_up(inquiry, "the contract has more than 64 channels", "choose some with --channel");
+        give_up(inquiry, "the contract has more channels than can be watched",
+                "choose some with --channel");
     else
         ask_channel_info(inquiry);
 }

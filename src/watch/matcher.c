@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "watch/notice.h"
+#include "record/notice.h"
 #include "watch/record.h"
 
 #define WATCHES_PER_CLOCK_READING 32

@@ -3,17 +3,14 @@
 #include <openssl/bn.h>
 #include <sodium.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "watch/snip20.h"
+#include "record/snip20.h"
 
 #define PARTY_BYTES 8
-/* A `spent` notification's count stops here. */
-#define MANY_ACTIONS 255
 
 struct block {
     struct movement *const *movements;
@@ -93,7 +90,7 @@ static size_t run_length(struct block block, size_t first, const struct claim *c
     AUTO(free_number) BIGNUM *claimed = number_from(claim->amount);
     for (size_t length = 1; first + length <= block.count; length++) {
         const struct movement *movement = block.movements[first + length - 1];
-        if (movement->recorded || (length > claim->actions && claim->actions < MANY_ACTIONS))
+        if (movement->recorded || (length > claim->actions && claim->actions < SNIP20_COUNT_MAX))
             break;
         add_amount(sum, amount_of(movement));
         if (length >= claim->actions && BN_cmp(sum, claimed) == 0)

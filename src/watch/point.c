@@ -1,17 +1,18 @@
 #include "watch/point.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <time.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "chain/block.h"
 
-/* A height further ahead of our node than this is a typo, which would leave a watch deaf. */
+/* A point further ahead than this is a typo. */
 #define TOLERATED_LEAD 100
+#define TOLERATED_LEAD_SECONDS 600
 
 static bool read_text(const char *text, bool end, struct point *ret) {
     AUTO_FREE char *copy = copy_string(text);
@@ -19,8 +20,7 @@ static bool read_text(const char *text, bool end, struct point *ret) {
     ret->kind = text_is_digits(trimmed) ? POINT_HEIGHT : POINT_DATE;
     if (ret->kind == POINT_HEIGHT)
         return text_to_number(trimmed, strlen(trimmed), &ret->height);
-    AUTO_FREE char *date = format("%s%s", trimmed, end && !strchr(trimmed, ':') ? " 23:59:59" : "");
-    return date_parse(date, &ret->date);
+    return end ? date_parse_end(trimmed, &ret->date) : date_parse(trimmed, &ret->date);
 }
 
 static bool read_point(const json_t *params, const char *key, bool end, struct point *ret,
@@ -70,9 +70,14 @@ void point_locate(struct engine *engine, struct point point, locator_done *done,
     struct search *search = NEW(struct search);
     *search = (struct search){point, done, context};
     uint64_t tip = engine_live_tip(engine);
-    if (point.kind != POINT_DATE && tip > 0)
+    struct fault future;
+    if (point.kind == POINT_DATE && point.date > time(NULL) + TOLERATED_LEAD_SECONDS) {
+        fail(&future, FAULT_INVALID, "that date lies in the future");
+        on_located(search, (struct location){0}, &future);
+    } else if (point.kind != POINT_DATE && tip > 0) {
         on_located(search, (struct location){tip, tip + 1}, NULL);
-    else
+    } else {
         locator_find(engine->locator, point.kind == POINT_DATE ? &point.date : NULL, on_located,
                      search);
+    }
 }

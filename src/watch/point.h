@@ -12,7 +12,7 @@ struct point {
 /* Reads the member `key`, which may be absent. */
 bool point_read(const json_t *params, const char *key, struct point *ret, struct fault *fault);
 
-/* The same for the end of a span, where a date without a time stands for its last second. */
+/* The same for the end of a span, as in date_parse_end(). */
 bool point_read_end(const json_t *params, const char *key, struct point *ret, struct fault *fault);
 
 /* Gives the tip and the point's height, which without a point is the one after the tip. It asks a

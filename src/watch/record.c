@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <nettle/sha2.h>
 #include <sodium.h>
 #include <string.h>
 #include <time.h>
@@ -10,13 +9,14 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/sha256.h"
 #include "base/text.h"
+#include "record/snip20.h"
+#include "record/wording.h"
 #include "store/records.h"
-#include "watch/snip20.h"
-#include "watch/wording.h"
 
 struct record_id {
-    char hex[2 * SHA256_DIGEST_SIZE + 1];
+    char hex[2 * SHA256_SIZE + 1];
 };
 
 /* SHA-256 of the lines chain id, subject, kind and `what`. Stored ids depend on this exact form.
@@ -25,11 +25,8 @@ static struct record_id id_for(struct store *store, const struct watch *watch, c
                                const char *what) {
     AUTO_FREE char *text =
         format("%s\n%s\n%s\n%s", store_chain_id(store), watch->subject, kind, what);
-    uint8_t digest[SHA256_DIGEST_SIZE];
-    struct sha256_ctx hash;
-    sha256_init(&hash);
-    sha256_update(&hash, strlen(text), (const uint8_t *)text);
-    sha256_digest(&hash, sizeof(digest), digest);
+    uint8_t digest[SHA256_SIZE];
+    sha256(text, strlen(text), digest);
     struct record_id id;
     sodium_bin2hex(id.hex, sizeof(id.hex), digest, sizeof(digest));
     return id;

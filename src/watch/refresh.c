@@ -52,7 +52,7 @@ static bool apply_row(struct engine *engine, struct watch *watch, struct finding
         return false;
     int channel = contract_define_channel(watch->contract, &row->channel, engine->store);
     if (channel < 0) {
-        findings_skip(findings, row->name, "64 channels of this contract are watched already");
+        findings_skip(findings, row->name, "no more channels of this contract can be watched");
         return false;
     }
     if (snip52_channel_mode(watch->contract->channels[channel]) == SNIP52_MODE_COUNTER)
@@ -143,7 +143,7 @@ static bool note_failure(struct engine *engine, struct watch *watch, const struc
         return false;
     const char *problem = watch->by_permit ? "The contract no longer accepts a permit."
                                            : "The contract no longer accepts a viewing key.";
-    log_error("%s `snip52ctl status` names the watch.", problem);
+    log_error("%s 'snip52ctl status' names the watch.", problem);
     engine->hooks.trouble(engine->hooks.context, watch->name, problem, watch_advice(watch));
     return true;
 }

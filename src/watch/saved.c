@@ -2,7 +2,6 @@
 
 #include <snip52/encoding.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/json.h"
 #include "base/memory.h"
@@ -42,14 +41,4 @@ struct ranges saved_ranges_at(const json_t *object, const char *key) {
         ranges_add(&set, (struct range){(uint64_t)json_integer_value(json_array_get(run, 0)),
                                         (uint64_t)json_integer_value(json_array_get(run, 1))});
     return set;
-}
-
-void ranges_add_missing(struct ranges *set, const struct snip52_ledger *ledger,
-                        struct range bounds) {
-    uint64_t first = snip52_ledger_next_missing(ledger, bounds.first);
-    while (first <= bounds.last && first != SNIP52_LEDGER_END) {
-        uint64_t present = snip52_ledger_next_present(ledger, first);
-        ranges_add(set, (struct range){first, MIN(present - 1, bounds.last)});
-        first = snip52_ledger_next_missing(ledger, present);
-    }
 }

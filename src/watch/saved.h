@@ -14,7 +14,3 @@ struct snip52_ledger *saved_ledger_at(const json_t *object, const char *key, uin
 /* Leaves the member out if the set is empty. */
 void saved_put_ranges(json_t *object, const char *key, const struct ranges *set);
 struct ranges saved_ranges_at(const json_t *object, const char *key);
-
-/* Adds to `set` what the ledger lacks within `bounds`. */
-void ranges_add_missing(struct ranges *set, const struct snip52_ledger *ledger,
-                        struct range bounds);

@@ -10,7 +10,6 @@
 #include "watch/held.h"
 #include "watch/matcher.h"
 #include "watch/refresher.h"
-#include "watch/saved.h"
 
 #define SLICE (8 * MILLISECOND)
 #define JOB_DELAY (100 * MILLISECOND)

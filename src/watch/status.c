@@ -6,23 +6,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "watch/refresher.h"
-#include "watch/saved.h"
 #include "watch/scanner.h"
 
 #define LIST_LIMIT 100
-
-const char *state_name(enum state state) {
-    static const char *const names[] = {
-        [STATE_WAITING_FOR_KEY] = "waiting-for-key",
-        [STATE_STORE_FAILED] = "store-failed",
-        [STATE_IDLE] = "idle",
-        [STATE_CONNECTING] = "connecting",
-        [STATE_BEHIND] = "behind",
-        [STATE_CATCHING_UP] = "catching-up",
-        [STATE_LIVE] = "live",
-    };
-    return names[state];
-}
 
 const char *status_pin_problem(const char *pin) {
     return text_equal(pin, PIN_IO_KEY) ? "An LCD reports that the network's IO key has changed."
@@ -105,7 +91,7 @@ static void describe_connection(const struct engine *engine, json_t *status) {
     } else if (state == STATE_CATCHING_UP) {
         problem = format("Not caught up yet: %" PRIu64 " blocks to read.%s",
                          json_number_at(status, "blocks_left"), cause);
-        advice = "`snip52ctl wait` shows the progress.";
+        advice = "'snip52ctl wait' shows the progress.";
     }
     if (problem)
         status_add_problem(status, NULL, problem, advice);
@@ -136,8 +122,8 @@ static void describe_gaps(const struct watch *watch, json_t *status) {
         format("Notifications may be missing between blocks %" PRIu64 " and %" PRIu64 ".",
                watch->gaps.runs[0].first, watch->gaps.runs[watch->gaps.count - 1].last);
     status_add_problem(status, watch->name, problem,
-                       "Add an archive node as rpc and run `snip52ctl rescan`, or for a token run "
-                       "`snip52ctl reconcile`. `snip52ctl dismiss` accepts the loss.");
+                       "Add an archive node as rpc and run 'snip52ctl rescan', or for a token run "
+                       "'snip52ctl reconcile'. 'snip52ctl dismiss' accepts the loss.");
 }
 
 static void describe_watches(const struct registry *registry, json_t *status) {

@@ -6,7 +6,7 @@
 
 #define STATUS_PIN_ADVICE                                                                          \
     "Notifications go on, on the stored seeds. If the change is expected, accept it with "         \
-    "`snip52ctl trust`."
+    "'snip52ctl trust'."
 
 /* The problem to tell the user about a disputed pin. It names no address. */
 const char *status_pin_problem(const char *pin);

@@ -3,8 +3,6 @@
 
 #include "watch/counter.h"
 
-#define WATCH_NAME_MAX 64
-
 enum health {
     HEALTH_OK,
     HEALTH_REJECTED, /* the contract no longer takes the credential */

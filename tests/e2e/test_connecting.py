@@ -123,3 +123,10 @@ def test_endpoints_of_another_chain_are_passed_over(chain, token, make_node, mak
     assert daemon.status()["tip"] == chain.height
     asked = [request.path for stranger in strangers for request in stranger.lcd.requests]
     assert not [path for path in asked if "/query/" in path]
+
+
+def test_ssl_cert_file_names_the_authorities(token, authority, make_node, make_daemon):
+    daemon = make_daemon(make_node(tls=authority.server()), start=False)
+    daemon.env["SSL_CERT_FILE"] = str(authority.ca_file)
+    daemon.start().watch(token, ALICE)
+    assert daemon.status()["endpoint"].startswith("https://")

@@ -315,3 +315,14 @@ def test_a_permit_needs_the_history_permission(home, chain, token, daemon):
 def test_other_contracts_have_no_history(messenger, daemon):
     daemon.add(messenger, ALICE, "w")
     assert "not on a SNIP-20 token" in daemon.run("reconcile", "w", status=1).stderr
+
+
+def test_what_cannot_be_paired_is_one_remainder(chain, daemon):
+    """Past 18 billion tokens, even a token with few decimals has its amount cut."""
+    token = Token(chain, opening_balance=PLENTY)
+    daemon.watch(token, ALICE)
+    chain.send(token.transfer(BOB, ALICE, 2**64 + 7))
+    daemon.wait_caught_up()
+    assert [daemon.ctl("reconcile")["appended"] for _ in range(2)] == [1, 0]
+    assert daemon.history()[-1]["data"] == {"action": "remainder", "amount": str(2**64)}
+    assert exact_change(daemon.history()) == 2**64 + 7

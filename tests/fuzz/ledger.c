@@ -9,7 +9,6 @@ static void close_first_hole(struct snip52_ledger *ledger) {
     if (present == SNIP52_LEDGER_END)
         return;
     uint64_t next_hole = snip52_ledger_next_missing(ledger, present);
-    CHECK(snip52_ledger_count_missing(ledger, present) == present - head);
     CHECK(snip52_ledger_add(ledger, present - 1, present) == SNIP52_OK);
     CHECK(snip52_ledger_add(ledger, head, present - 1) == SNIP52_OK);
     CHECK(snip52_ledger_head(ledger) == next_hole);

@@ -24,7 +24,7 @@ static struct snip52_ledger *reloaded(struct snip52_ledger *ledger) {
 }
 
 static void assert_same_set(const struct snip52_ledger *ledger, const struct plain_set *set) {
-    uint64_t next_missing = set->base + SPAN, next_present = SNIP52_LEDGER_END, missing = 0;
+    uint64_t next_missing = set->base + SPAN, next_present = SNIP52_LEDGER_END;
     for (size_t i = SPAN; i-- > 0;) {
         uint64_t number = set->base + i;
         *(set->has[i] ? &next_present : &next_missing) = number;
@@ -34,10 +34,6 @@ static void assert_same_set(const struct snip52_ledger *ledger, const struct pla
     }
     assert_int_equal(snip52_ledger_head(ledger), next_missing);
     assert_int_equal(snip52_ledger_next_missing(ledger, 0), next_missing);
-    for (size_t i = 0; i < SPAN; i++) {
-        missing += !set->has[i];
-        assert_int_equal(snip52_ledger_count_missing(ledger, set->base + i), missing);
-    }
 }
 
 static void compare_from(uint64_t base, uint64_t *seed) {
@@ -97,7 +93,6 @@ static void what_is_below_the_head_takes_no_space(UNUSED void **state) {
     assert_int_equal(snip52_ledger_add(ledger, 0, UINT64_MAX - 1), SNIP52_OK);
     assert_int_equal(stored_size(ledger), 8);
     assert_int_equal(snip52_ledger_head(ledger), SNIP52_LEDGER_END);
-    assert_int_equal(snip52_ledger_count_missing(ledger, UINT64_MAX), 0);
     snip52_ledger_free(ledger);
 }
 

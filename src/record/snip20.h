@@ -4,10 +4,13 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-#include "watch/token.h"
+#include "record/token.h"
 
 /* How a packet names the zero address, which stands for minting or burning. */
 #define SNIP20_NOBODY_ID "0000000000000000"
+
+/* Where `actions` and `memo_len` stop counting. */
+#define SNIP20_COUNT_MAX 255
 
 /* "in" or "out" for a channel that tells of moving tokens; else NULL. */
 const char *snip20_direction(const char *channel);

@@ -1,6 +1,5 @@
-#include "watch/notice.h"
+#include "record/notice.h"
 
-#include <inttypes.h>
 #include <snip52/encoding.h>
 #include <string.h>
 
@@ -19,7 +18,7 @@ static void split_flags_and_amount(json_t *data, json_t *at_least) {
     if (!digits || json_object_get(data, "amount") ||
         !text_to_number(digits, strlen(digits), &packed))
         return;
-    json_object_set_new(data, "amount", json_sprintf("%" PRIu64, packed & AMOUNT_MASK));
+    json_put_digits(data, "amount", packed & AMOUNT_MASK);
     json_object_set_new(data, "has_memo", json_boolean(packed & HAS_MEMO));
     if (json_object_get(data, "ownerId"))
         json_object_set_new(data, "sender_is_owner", json_boolean(packed & SENDER_IS_OWNER));

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "watch/token.h"
+#include "record/token.h"
 
 /* Printable, one line each. */
 struct wording {

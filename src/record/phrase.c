@@ -1,14 +1,12 @@
-#include "watch/phrase.h"
+#include "record/phrase.h"
 
 #include <snip52/encoding.h>
 #include <sodium.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 
-#define DIGITS "0123456789"
 #define PART_LIMIT 1024
 #define QUOTE_LIMIT 160
 #define LABEL_LIMIT 32
@@ -29,7 +27,7 @@ static bool made_of(const char *text, const char *characters) {
 }
 
 char *phrase_amount(const char *digits, unsigned decimals) {
-    if (!made_of(digits, DIGITS))
+    if (!text_is_digits(digits))
         return NULL;
     int fraction = (int)decimals, zeros = fraction + 1 - (int)strlen(digits);
     AUTO_FREE char *padded = format("%.*d%s", zeros > 0 ? zeros : 0, 0, digits);
@@ -72,8 +70,8 @@ char *phrase_quote(const json_t *string) {
 static bool is_text(const json_t *value) {
     const char *text = json_string_value(value);
     struct snip52_bech32 address;
-    return json_string_length(value) > 0 && !made_of(text + (*text == '-'), DIGITS) &&
-           !(strlen(text) >= 8 && made_of(text, DIGITS "abcdef")) &&
+    return json_string_length(value) > 0 && !text_is_digits(text + (*text == '-')) &&
+           !(strlen(text) >= 8 && made_of(text, "0123456789abcdef")) &&
            !decode_address(text, &address);
 }
 

@@ -1,4 +1,4 @@
-#include "watch/wording.h"
+#include "record/wording.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -8,10 +8,10 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "watch/phrase.h"
+#include "record/phrase.h"
+#include "record/snip20.h"
 
 #define NAME_LIMIT 48
-#define MOST_ACTIONS 255
 #define LAST_DATE UINT64_C(253402300799) /* the end of the year 9999 */
 /* What is left of an unlimited allowance once a contract has cut it to 64 bits. */
 #define UNLIMITED_AS_CUT "18446744073709551615"
@@ -33,25 +33,14 @@ static char *name_from(const char *text) {
     return text ? text_printable(text, strlen(text), NAME_LIMIT) : NULL;
 }
 
-static uint64_t digits_at(const json_t *object, const char *key) {
-    const char *digits = json_text_at(object, key);
-    uint64_t number;
-    return digits && text_to_number(digits, strlen(digits), &number) ? number : 0;
-}
-
-static bool on_channel(const struct draft *draft, const char *channel) {
-    return text_equal(draft->channel, channel);
-}
-
 static bool on_transfer_channel(const struct draft *draft) {
-    return draft->symbol && (on_channel(draft, "recvd") || on_channel(draft, "multirecvd") ||
-                             on_channel(draft, "spent") || on_channel(draft, "multispent"));
+    return draft->symbol && snip20_direction(draft->channel);
 }
 
 static bool is_outgoing(const struct draft *draft) {
     if (draft->transfer)
         return text_equal(json_text_at(draft->transfer, "direction"), "out");
-    return on_channel(draft, "spent") || on_channel(draft, "multispent");
+    return text_equal(snip20_direction(draft->channel), "out");
 }
 
 static bool is_lower_bound(const struct draft *draft) {
@@ -84,13 +73,13 @@ static const char *other_party(const struct draft *draft) {
 
 static void say_other_party(struct draft *draft) {
     AUTO_FREE char *address = phrase_address(other_party(draft));
-    uint64_t actions = digits_at(draft->data, "actions");
+    uint64_t actions = json_digits_at(draft->data, "actions");
     if (phrase_is_nobody(other_party(draft))) {
         if (!is_outgoing(draft))
             DETAIL(draft, "from a mint");
     } else if (actions > 1) {
         DETAIL(draft, "in a batch of %" PRIu64 "%s", actions,
-               actions == MOST_ACTIONS ? " or more" : "");
+               actions == SNIP20_COUNT_MAX ? " or more" : "");
         if (address)
             DETAIL(draft, "the first to %s", address);
     } else if (address) {
@@ -106,7 +95,8 @@ static void say_memo(struct draft *draft) {
     if (json_string_length(memo) > 0 && !text_equal(json_text_at(draft->record, "mode"), "bloom")) {
         AUTO_FREE char *quote = phrase_quote(memo);
         DETAIL(draft, "with the memo %s", quote);
-    } else if (digits_at(draft->data, "memo_len") > 0 || json_flag_at(draft->data, "has_memo")) {
+    } else if (json_digits_at(draft->data, "memo_len") > 0 ||
+               json_flag_at(draft->data, "has_memo")) {
         DETAIL(draft, "with a memo");
     }
 }
@@ -145,7 +135,7 @@ static void say_reconciled(struct draft *draft) {
 
 static void say_allowance(struct draft *draft) {
     AUTO_FREE char *allower = phrase_address(json_text_at(draft->data, "allower"));
-    uint64_t expiration = digits_at(draft->data, "expiration");
+    uint64_t expiration = json_digits_at(draft->data, "expiration");
     char date[DATE_TEXT_SIZE];
     say_amount(draft, "Allowed to spend");
     if (allower)
@@ -173,7 +163,7 @@ static void say_possible(struct draft *draft) {
 }
 
 static void say_missed_counters(struct draft *draft, const json_t *counters) {
-    uint64_t from = digits_at(counters, "from"), to = digits_at(counters, "to");
+    uint64_t from = json_digits_at(counters, "from"), to = json_digits_at(counters, "to");
     if (from == to)
         HEADLINE(draft, "Missed a notification on %s", draft->channel);
     else
@@ -203,7 +193,7 @@ static void say_record(struct draft *draft) {
         say_reconciled(draft);
     else if (draft->symbol && (draft->transfer || on_transfer_channel(draft)))
         say_transfer(draft);
-    else if (draft->symbol && on_channel(draft, "allowance"))
+    else if (draft->symbol && text_equal(draft->channel, "allowance"))
         say_allowance(draft);
     else
         say_fields(draft, "Notification");

@@ -1,4 +1,4 @@
-#include "watch/snip20.h"
+#include "record/snip20.h"
 
 #include "base/json.h"
 #include "base/text.h"
@@ -37,9 +37,9 @@ static void mark_direct_limits(json_t *record, const struct token *token) {
         mark_at_least(record, "amount");
         mark_at_least(record, "balance");
     }
-    if (text_equal(json_text_at(data, "memo_len"), "255"))
+    if (json_digits_at(data, "memo_len") == SNIP20_COUNT_MAX)
         mark_at_least(record, "memo_len");
-    if (text_equal(json_text_at(data, "actions"), "255"))
+    if (json_digits_at(data, "actions") == SNIP20_COUNT_MAX)
         mark_at_least(record, "actions");
 }
 

@@ -1,0 +1,13 @@
+/* Nettle's, because libsodium's does not use the processor's SHA instructions. */
+#pragma once
+
+#include <nettle/sha2.h>
+
+#define SHA256_SIZE SHA256_DIGEST_SIZE
+
+static inline void sha256(const void *bytes, size_t size, uint8_t ret[SHA256_SIZE]) {
+    struct sha256_ctx hash;
+    sha256_init(&hash);
+    sha256_update(&hash, size, bytes);
+    sha256_digest(&hash, SHA256_SIZE, ret);
+}

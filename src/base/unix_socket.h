@@ -1,0 +1,15 @@
+/* What the two ends of the daemon's socket share. */
+#pragma once
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "base/fault.h"
+
+/* Every record's line starts like this and ends with "}", so a reader can pass it on unparsed. */
+#define RECORD_LINE_START "{\"jsonrpc\":\"2.0\",\"method\":\"record\",\"params\":"
+
+bool unix_address(const char *path, struct sockaddr_un *ret, struct fault *fault);
+
+/* Who is at the other end. If that cannot be told, ids that nobody has. */
+struct ucred unix_peer(int fd);
