@@ -109,6 +109,8 @@ static uint64_t records_due(const struct alerts *alerts) {
     if (alerts->catching_up && alerts->prompt_since == NEVER)
         return MIN(alerts->first_at + LONGEST_CATCH_UP,
                    alerts->state == STATE_CONNECTING ? alerts->last_at + QUIET_OFFLINE : NEVER);
+    if (alerts->prompt_since == NEVER && alerts->state == STATE_CONNECTING)
+        return alerts->first_at + LONGEST_BURST;
     if (alerts->live_records.count > 0)
         return alerts->prompt_since + QUIET;
     return MIN(alerts->last_at + QUIET, alerts->first_at + LONGEST_BURST);
@@ -207,7 +209,8 @@ static void on_records_stored(void *context) {
     /* Missed blocks can arrive before the live feed does. */
     if (alerts->state == STATE_CONNECTING && !alerts->catching_up)
         begin_catch_up(alerts);
-    if (!alerts->catching_up)
+    /* Fetching can start before the feed is up, and so before the state says "catching up". */
+    if (!alerts->catching_up && alerts->state != STATE_CONNECTING)
         alerts->prompt_since = MIN(alerts->prompt_since, now);
     if (alerts->show == ALERTS_OFF)
         timer_fire_by(alerts->timer, now + QUIET);

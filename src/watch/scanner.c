@@ -231,7 +231,7 @@ bool scanner_is_caught_up(const struct scanner *scanner) {
     struct follower_status chain = scanner_chain(scanner);
     uint64_t scanned = progress_scanned(progress);
     return progress->job_count == 0 && scanned >= chain.owed && scanned + 1 >= chain.tip &&
-           !held_has_any(&scanner->held, scanned);
+           !held_has_any(&scanner->held, scanned) && scanner->counters_awaited > scanned;
 }
 
 struct scanner *scanner_new(struct engine *engine) {
