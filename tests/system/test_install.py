@@ -13,7 +13,9 @@ PACKAGES = ("snip52d", "libsnip52-0", "libsnip52-dev")
 def clone(machine):
     """The last commit, in the user's folder `snip52d`."""
     git = ("git", "-c", "safe.directory=*")
-    subprocess.run([*git, "clone", "--quiet", ROOT, machine.root / "snip52d"], check=True)
+    # With hard links, the chown would reach the objects of this repository too.
+    target = machine.root / "snip52d"
+    subprocess.run([*git, "clone", "--quiet", "--no-hardlinks", ROOT, target], check=True)
     machine.run("chown", "-R", "snip52-test:", "snip52d", as_root=True)
 
 
