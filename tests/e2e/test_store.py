@@ -1,6 +1,7 @@
 """Whatever happens to the store gets a clear error and loses nothing."""
 
 import contextlib
+import json
 import os
 import resource
 import shutil
@@ -9,10 +10,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from outages import amounts, pay, wait_state
+from outages import amounts, pay, wait_state, wait_status
 
-from harness import DAEMON, wait_until
-from node import ALICE, BOB
+from harness import DAEMON, ROOT, wait_until
+from node import ALICE, BOB, CAROL
+from stores.scene import Scene
 
 WATCH_SHELF = 3
 
@@ -169,7 +171,6 @@ def test_a_second_daemon_is_refused(home, token, daemon, socket):
 
 
 def restore(home, folder):
-    home.state.rename(home.root / "old-state")
     for pattern, place in (("*.db", home.state), ("*.key", home.data)):
         (file,) = folder.glob(pattern)
         home.write(place / file.name, file.read_bytes())
@@ -190,6 +191,7 @@ def test_a_backup_made_while_running_is_restored(chain, home, token, messenger, 
     before = daemon.settled(ALICE)
 
     daemon.stop()
+    home.state.rename(home.root / "old-state")
     shutil.rmtree(home.data)
     restore(home, home.root / "backup")
     daemon.nodes[0].rpc.stop()
@@ -228,3 +230,37 @@ def test_an_idle_daemon_does_not_sync_every_block(chain, home, node, token, make
     pay(token, 1)
     daemon.wait_records(1)
     assert syncs() > idle
+
+
+def without_ids_of(tx, reply):
+    for key in (key for _, pairs in tx.events for key, _ in pairs if key.startswith("snip52:")):
+        reply.body = reply.body.replace(key.encode(), b"stripped")
+    return reply
+
+
+@pytest.mark.parametrize("name", ["format-1"])
+def test_a_store_from_an_earlier_release_opens_whole(chain, home, node, make_daemon, name):
+    folder, scene = ROOT / "tests/stores" / name, Scene(chain)
+    for step in scene.steps:
+        step()
+    restore(home, folder)
+    node.stop()
+    daemon = make_daemon(node)
+    stored = (folder / "records.jsonl").read_text().splitlines()
+    assert daemon.history() == [json.loads(line) for line in stored]
+    status = daemon.status()
+    watches = [(w["name"], w["credential"], w["muted"]) for w in status["watches"]]
+    assert watches == [
+        ("by-permit", "permit", False),
+        ("chat", "viewing-key", True),
+        ("savings", "viewing-key", False),
+    ]
+    assert [job["from"] for job in status["look_backs"]] == [1]
+    assert [r["seq"] for r in daemon.follow("--consumer", "shop").wait(3)] == [2, 4, 5]
+
+    # The seeds, and the last block's counter, can now come only from the store.
+    node.faults.rpc.rewrite = lambda request, reply: without_ids_of(chain.txs()[-2], reply)
+    node.rpc.start()
+    assert len(daemon.settled(ALICE, CAROL)) == 47
+    node.lcd.start()
+    wait_status(daemon, lambda status: status["ok"])
