@@ -38,6 +38,10 @@ char *text_printable(const char *bytes, size_t size, size_t limit) {
     for (size_t at = 0; at < size && length <= limit;) {
         if (length + strlen(ELLIPSIS) <= limit)
             cut = length;
+        if (bytes[at] >= ' ' && bytes[at] <= '~') {
+            text[length++] = (uint8_t)bytes[at++];
+            continue;
+        }
         int32_t character;
         ssize_t used =
             utf8proc_iterate((const uint8_t *)bytes + at, (ssize_t)(size - at), &character);

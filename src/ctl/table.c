@@ -18,7 +18,8 @@ struct cell {
 
 static size_t width_of(const char *text) {
     size_t width = 0;
-    for (int32_t character; *text; width += (size_t)utf8proc_charwidth(character))
+    for (int32_t character; *text;
+         width += character <= '~' ? 1 : (size_t)utf8proc_charwidth(character))
         text += utf8proc_iterate((const uint8_t *)text, -1, &character);
     return width;
 }

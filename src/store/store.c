@@ -160,8 +160,9 @@ static bool open_in(struct store *store, const char *folder) {
     sealer_init(&store->sealer, &store->key);
     store->last_seq = highest_seq_ever(store);
     store->committed_seq = store->last_seq;
-    return database_execute(store, "PRAGMA journal_mode = WAL") && can_write(store) &&
-           !store_failure(store);
+    /* A checkpoint holds up the main thread, so they are kept small. */
+    return database_execute(store, "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 200") &&
+           can_write(store) && !store_failure(store);
 }
 
 static void free_store(struct store *store) {

@@ -11,7 +11,7 @@
 #include "watch/matcher.h"
 #include "watch/refresher.h"
 
-#define SLICE (8 * MILLISECOND)
+#define SLICE (5 * MILLISECOND)
 #define JOB_DELAY (100 * MILLISECOND)
 #define LONGEST_JOB_DELAY (30 * SECOND)
 #define SAVE_INTERVAL_LIVE (5 * MINUTE)
