@@ -17,6 +17,7 @@ from node import Chain, Token
 
 ROUNDS = 5
 LATENCY_SAMPLES = 200
+SAMPLES_A_TURN = 50
 
 
 @dataclass
@@ -78,8 +79,12 @@ def latencies() -> list[float]:
             )
         ]
         heights = commit_unseen(chain, transfers(token, LATENCY_SAMPLES, watched, ours_every=1), 1)
-        samples = [[latency_of(each, height) for each in listeners] for height in heights]
-        return [statistics.median(column) for column in zip(*samples, strict=True)]
+        # In turns of many, so that one's after-work does not fall into the other's next sample.
+        samples: list[list[float]] = [[] for _ in listeners]
+        for at in range(0, len(heights), SAMPLES_A_TURN):
+            for listener, own in zip(listeners, samples, strict=True):
+                own += [latency_of(listener, each) for each in heights[at : at + SAMPLES_A_TURN]]
+        return [statistics.median(own) for own in samples]
 
 
 def sync_time() -> float:

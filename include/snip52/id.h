@@ -20,11 +20,11 @@ extern "C" {
 
 /* As secret as the seed that it was made from: wipe it after use. It may be copied or moved. */
 struct snip52_id_key {
-    uint64_t opaque[42];
+    uint32_t inner[8], outer[8];
 };
 
 struct snip52_id_message {
-    char text[SNIP52_CHANNEL_NAME_MAX + 2 * SNIP52_TXHASH_SIZE + 2];
+    char text[256]; /* followed by padding, not by a terminator */
     size_t size;
 };
 
@@ -39,8 +39,7 @@ void snip52_id_message_for_tx(struct snip52_id_message *message,
 void snip52_id_message_for_counter(struct snip52_id_message *message,
                                    const struct snip52_channel *channel, uint64_t counter);
 
-/* Uses `key` as scratch space, so two threads must not share one. */
-void snip52_id(struct snip52_id_key *key, const struct snip52_id_message *message,
+void snip52_id(const struct snip52_id_key *key, const struct snip52_id_message *message,
                uint8_t ret[SNIP52_ID_SIZE]);
 
 /* What the key of an event attribute announces. */

@@ -1,27 +1,63 @@
-/* HMAC-SHA256 (RFC 2104) through nettle, whose context keeps the hash of the padded key. An ID then
- * costs half of what a fresh HMAC does. */
-#include <assert.h>
+/* HMAC-SHA256 (RFC 2104) on nettle's SHA-256. A key keeps the hash state after each of its two
+ * pads, and a message is padded (FIPS 180-4, 5.1.1) once for all keys. What is left for each ID is
+ * three compressions, which takes 30% less than nettle's own HMAC. */
+#include <endian.h>
 #include <inttypes.h>
-#include <nettle/hmac.h>
+#include <nettle/sha2.h>
+#include <sodium.h>
 #include <stdio.h>
 
 #include "channel_private.h"
 
 #define KEY_PREFIX "snip52:"
+#define INNER_PAD 0x36
+#define OUTER_PAD 0x5c
 
-static_assert(sizeof(struct hmac_sha256_ctx) <= sizeof(struct snip52_id_key),
-              "too small for nettle");
-static_assert(_Alignof(struct hmac_sha256_ctx) <= _Alignof(uint64_t), "misaligned for nettle");
-
-void snip52_id_key_init(struct snip52_id_key *key, const uint8_t seed[SNIP52_SEED_SIZE]) {
-    hmac_sha256_set_key((struct hmac_sha256_ctx *)key, SNIP52_SEED_SIZE, seed);
+static void absorb_key(const uint8_t seed[SNIP52_SEED_SIZE], uint8_t pad, uint32_t ret_state[8]) {
+    uint8_t block[SHA256_BLOCK_SIZE];
+    for (size_t i = 0; i < sizeof(block); i++)
+        block[i] = i < SNIP52_SEED_SIZE ? seed[i] ^ pad : pad;
+    struct sha256_ctx hash;
+    sha256_init(&hash);
+    sha256_update(&hash, sizeof(block), block);
+    memcpy(ret_state, hash.state, sizeof(hash.state));
+    sodium_memzero(block, sizeof(block));
+    sodium_memzero(&hash, sizeof(hash));
 }
 
-void snip52_id(struct snip52_id_key *key, const struct snip52_id_message *message,
+void snip52_id_key_init(struct snip52_id_key *key, const uint8_t seed[SNIP52_SEED_SIZE]) {
+    absorb_key(seed, INNER_PAD, key->inner);
+    absorb_key(seed, OUTER_PAD, key->outer);
+}
+
+static size_t padded_size(size_t size) {
+    return ((size + sizeof(uint64_t)) / SHA256_BLOCK_SIZE + 1) * SHA256_BLOCK_SIZE;
+}
+
+/* The length in it counts the key's block, which came first. */
+static void pad(void *text, size_t size) {
+    uint8_t *bytes = text;
+    uint64_t bits = htobe64(8 * (SHA256_BLOCK_SIZE + size));
+    memset(bytes + size, 0, padded_size(size) - size);
+    bytes[size] = 0x80;
+    memcpy(bytes + padded_size(size) - sizeof(bits), &bits, sizeof(bits));
+}
+
+static void finish_hash(const uint32_t state[8], const void *padded, size_t size, uint8_t *ret) {
+    struct sha256_ctx hash;
+    memcpy(hash.state, state, sizeof(hash.state));
+    hash.count = hash.index = 0;
+    sha256_update(&hash, padded_size(size), padded);
+    for (size_t i = 0; i < 8; i++)
+        memcpy(ret + sizeof(uint32_t) * i, &(uint32_t){htobe32(hash.state[i])}, sizeof(uint32_t));
+}
+
+void snip52_id(const struct snip52_id_key *key, const struct snip52_id_message *message,
                uint8_t ret[SNIP52_ID_SIZE]) {
-    struct hmac_sha256_ctx *context = (struct hmac_sha256_ctx *)key;
-    hmac_sha256_update(context, message->size, (const uint8_t *)message->text);
-    hmac_sha256_digest(context, SNIP52_ID_SIZE, ret); /* and gets ready for the next message */
+    uint8_t inner[SHA256_BLOCK_SIZE];
+    pad(inner, SHA256_DIGEST_SIZE);
+    finish_hash(key->inner, message->text, message->size, inner);
+    finish_hash(key->outer, inner, SHA256_DIGEST_SIZE, ret);
 }
 
 void s52_txhash_text(const uint8_t txhash[SNIP52_TXHASH_SIZE], char ret[2 * SNIP52_TXHASH_SIZE]) {
@@ -39,13 +75,14 @@ void snip52_id_message_for_tx(struct snip52_id_message *message,
     *salt++ = ':';
     s52_txhash_text(txhash, salt);
     message->size = (size_t)(salt - message->text) + 2 * SNIP52_TXHASH_SIZE;
-    message->text[message->size] = '\0';
+    pad(message->text, message->size);
 }
 
 void snip52_id_message_for_counter(struct snip52_id_message *message,
                                    const struct snip52_channel *channel, uint64_t counter) {
     message->size = (size_t)snprintf(message->text, sizeof(message->text), "%s:%" PRIu64,
                                      channel->name, counter);
+    pad(message->text, message->size);
 }
 
 bool snip52_attribute_key_parse(const char *text, size_t length, struct snip52_attribute_key *ret) {

@@ -94,7 +94,7 @@ static int compare_expected(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-static void id_of(struct seed *seed, const struct counter_scope *scope, uint64_t number,
+static void id_of(const struct seed *seed, const struct counter_scope *scope, uint64_t number,
                   uint8_t ret[SNIP52_ID_SIZE]) {
     struct snip52_id_message message;
     snip52_id_message_for_counter(&message, scope->channel, number);

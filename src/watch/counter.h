@@ -22,7 +22,7 @@ struct counter {
 /* What IDs are made from. A look back is `wide`: it expects consumed numbers too, from 0. */
 struct counter_scope {
     const struct snip52_channel *channel;
-    struct seeds *seeds;
+    const struct seeds *seeds;
     bool wide;
 };
 

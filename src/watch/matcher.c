@@ -113,7 +113,8 @@ static void report_id(const struct plan *plan, const struct watch *watch, const 
                         seed);
 }
 
-static void match_txhash(const struct plan *plan, const struct watch *watch, struct seed *seed) {
+static void match_txhash(const struct plan *plan, const struct watch *watch,
+                         const struct seed *seed) {
     channel_set channels = plan->txhash_channels & seed_channels_at(seed, plan->tx->height);
     for (; channels; channels &= channels - 1) {
         unsigned channel = (unsigned)__builtin_ctzll(channels);
@@ -131,7 +132,7 @@ static void match_bloom(const struct plan *plan, const struct watch *watch,
     json_t *fields = NULL;
     bool certain = false;
     for (size_t i = 0; i < watch->seeds.count && !certain; i++) {
-        struct seed *seed = &watch->seeds.list[i];
+        const struct seed *seed = &watch->seeds.list[i];
         if (!(seed_channels_at(seed, plan->tx->height) & CHANNEL_BIT(bloom->channel)))
             continue;
         uint8_t id[SNIP52_ID_SIZE];

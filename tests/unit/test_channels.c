@@ -1,6 +1,8 @@
 /* Bloom descriptors beyond the vectors, and the limits on what a contract may declare. */
 #include "support.h"
 
+#include <sodium.h>
+
 static const uint8_t id[SNIP52_ID_SIZE] = {0};
 
 static json_t *bloom_row(size_t m, const char *data) {
@@ -217,8 +219,32 @@ static void the_largest_of_everything_still_opens(UNUSED void **state) {
     assert_int_equal(message.size, SNIP52_CHANNEL_NAME_MAX + 65);
 }
 
+/* The library pads IDs' messages itself, so every length meets another implementation. */
+static void ids_are_plain_hmac_at_every_length(UNUSED void **state) {
+    static const uint8_t seed[SNIP52_SEED_SIZE] = {1, 2, 3};
+    struct snip52_id_key key;
+    snip52_id_key_init(&key, seed);
+    for (size_t length = 1; length <= SNIP52_CHANNEL_NAME_MAX; length++) {
+        const char *name = repeated("c", length);
+        const struct snip52_channel *channel =
+            channel_from(parsed(printed("{'channel':'%s','mode':'txhash'}", name)));
+        const char *texts[] = {printed("%s:%s", name, repeated("00", SNIP52_TXHASH_SIZE)),
+                               printed("%s:7", name)};
+        struct snip52_id_message messages[2];
+        snip52_id_message_for_tx(&messages[0], channel, id);
+        snip52_id_message_for_counter(&messages[1], channel, 7);
+        for (size_t i = 0; i < 2; i++) {
+            uint8_t ours[SNIP52_ID_SIZE], theirs[SNIP52_ID_SIZE];
+            snip52_id(&key, &messages[i], ours);
+            crypto_auth_hmacsha256(theirs, (const uint8_t *)texts[i], strlen(texts[i]), seed);
+            assert_memory_equal(ours, theirs, SNIP52_ID_SIZE);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        TEST(ids_are_plain_hmac_at_every_length),
         TEST(clamped_fields_are_named_by_their_path),
         TEST(the_chance_follows_how_full_the_filter_is),
         TEST(a_packet_may_differ_in_size_from_its_data),
