@@ -61,12 +61,25 @@ def watch_all(daemon: Any, token: Any, watched: Sequence[str]) -> None:
     daemon.wait_live()
 
 
+def cli_output(daemon: Any) -> Any:
+    reader = daemon.home.spawn(CTL, "follow", "--json", "--after", "0", stdout=subprocess.PIPE)
+    return reader.popen.stdout
+
+
+def socket_output(daemon: Any) -> Any:
+    client = daemon.connect()
+    client.call("follow")
+    return client.socket.makefile("rb")
+
+
 @contextlib.contextmanager
-def snip52d(token: Any, watched: Sequence[str], on_disk: bool = False) -> Iterator[Listener]:
+def snip52d(
+    token: Any, watched: Sequence[str], on_disk: bool = False, read_by_cli: bool = True
+) -> Iterator[Listener]:
     with empty_daemon(token.chain, on_disk) as daemon:
         watch_all(daemon.start(), token, watched)
-        reader = daemon.home.spawn(CTL, "follow", "--json", "--after", "0", stdout=subprocess.PIPE)
-        yield Listener(daemon.pid, Player(daemon.nodes[0]), reader.popen.stdout)
+        output = cli_output(daemon) if read_by_cli else socket_output(daemon)
+        yield Listener(daemon.pid, Player(daemon.nodes[0]), output)
         # A block that it had to fetch would mean that the stream was not what was measured.
         assert not daemon.nodes[0].rpc.calls("blockchain")
 

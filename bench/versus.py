@@ -66,7 +66,7 @@ def latency_of(listener: Listener, height: int) -> float:
 
 
 def latencies() -> list[float]:
-    """Theirs, ours on tmpfs and ours on a disk."""
+    """Theirs, and ours on tmpfs, at the socket itself, and on a disk."""
     chain, watched = Chain(), accounts(1)
     token = Token(chain)
     with contextlib.ExitStack() as stack:
@@ -75,6 +75,7 @@ def latencies() -> list[float]:
             for each in (
                 neutrino(token, watched),
                 snip52d(token, watched),
+                snip52d(token, watched, read_by_cli=False),
                 snip52d(token, watched, on_disk=True),
             )
         ]
@@ -112,8 +113,9 @@ def run() -> None:
     compare("CPU per block of one transaction, 1 account", theirs.cpu, ours.cpu, None)
     theirs, ours = costs(1000, txs_a_round=20, per_block=20)
     compare("CPU per transaction, 1,000 accounts", theirs.cpu, ours.cpu, 400)
-    reference, on_tmpfs, on_disk = latencies()
-    compare("Frame to a reader's output, state on tmpfs", reference, on_tmpfs, 2)
+    reference, on_tmpfs, at_socket, on_disk = latencies()
+    compare("Frame to the output of `follow`, state on tmpfs", reference, on_tmpfs, 2)
+    compare("Frame to a client of the socket, state on tmpfs", reference, at_socket, 2)
     compare(
-        f"The same on a disk, whose sync takes {duration(sync_time())}", reference, on_disk, None
+        f"To `follow`, on a disk whose sync takes {duration(sync_time())}", reference, on_disk, None
     )
