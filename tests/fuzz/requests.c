@@ -3,8 +3,8 @@
 
 #include "api/params.h"
 #include "api/request.h"
-#include "watch/add.h"
 #include "watch/credential.h"
+#include "watch/name.h"
 #include "watch/point.h"
 
 #define CONTRACT "secret1nj2fc0ac7da2uzvvqp99fvuykql5p5gvxpnu0h"
