@@ -10,8 +10,7 @@
 #include "base/text.h"
 #include "chain/block.h"
 
-/* A point further ahead than this is a typo. */
-#define TOLERATED_LEAD 100
+/* A date further ahead than this is a typo. */
 #define TOLERATED_LEAD_SECONDS 600
 
 static bool read_text(const char *text, bool end, struct point *ret) {
@@ -57,7 +56,7 @@ static void on_located(void *context, struct location location, const struct fau
     if (search->point.kind == POINT_HEIGHT)
         location.height = MAX(search->point.height, 1);
     struct fault future;
-    if (!fault && location.height > location.tip + TOLERATED_LEAD) {
+    if (!fault && location.height > location.tip + POINT_TOLERATED_LEAD) {
         fail(&future, FAULT_INVALID,
              "the chain has not reached height %" PRIu64 "; it is at %" PRIu64, location.height,
              location.tip);

@@ -3,6 +3,9 @@
 
 #include "watch/engine.h"
 
+/* A height further above the tip than this is a mistake. */
+#define POINT_TOLERATED_LEAD 100
+
 struct point {
     enum { POINT_NONE, POINT_HEIGHT, POINT_DATE } kind;
     uint64_t height;

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "watch/point.h"
 #include "watch/refresher.h"
 #include "watch/scanner.h"
 
@@ -126,11 +127,14 @@ static void describe_gaps(const struct watch *watch, json_t *status) {
                        "'snip52ctl reconcile'. 'snip52ctl dismiss' accepts the loss.");
 }
 
-static void describe_watches(const struct registry *registry, json_t *status) {
+static void describe_watches(const struct engine *engine, json_t *status) {
+    const struct registry *registry = &engine->registry;
+    uint64_t tip = engine_live_tip(engine);
     size_t count = registry_count(registry), listed = 0;
     for (size_t i = 0; i < count && listed < LIST_LIMIT; i++) {
         const struct watch *watch = registry_at(registry, i);
-        if (count > LIST_LIMIT && watch->health == HEALTH_OK && watch->gaps.count == 0)
+        bool deaf = tip > 0 && watch->first_height > tip + POINT_TOLERATED_LEAD;
+        if (count > LIST_LIMIT && watch->health == HEALTH_OK && watch->gaps.count == 0 && !deaf)
             continue;
         listed++;
         append_within_limit(status, "watches", watch_describe(watch));
@@ -138,6 +142,12 @@ static void describe_watches(const struct registry *registry, json_t *status) {
             status_add_problem(status, watch->name, watch->problem, watch_advice(watch));
         if (watch->gaps.count > 0)
             describe_gaps(watch, status);
+        if (deaf)
+            status_add_problem(
+                status, watch->name,
+                "It starts at a height that the chain has not reached, because a node gave a false "
+                "one.",
+                "Run 'snip52ctl rescan' for it, with --since the day that it was added.");
     }
     json_put_number(status, "watch_count", count);
 }
@@ -146,5 +156,5 @@ void status_describe(const struct engine *engine, json_t *status) {
     describe_scan(engine, status);
     describe_connection(engine, status);
     describe_pins(engine, status);
-    describe_watches(&engine->registry, status);
+    describe_watches(engine, status);
 }

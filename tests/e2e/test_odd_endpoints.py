@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 import pytest
 from outages import amounts, gaps, offline, pay, wait_status
 
-from node import ALICE, Reply
+from node import ALICE, CAROL, Chain, Reply
 
 
 def miss_payments(daemon, token, count=12):
@@ -118,3 +118,21 @@ def test_every_request_has_a_user_agent_that_does_not_name_us(node, token, daemo
     sent = [request for request in node.rpc.requests + node.lcd.requests if request.verb != "WS"]
     assert {request.headers["User-Agent"] for request in sent} == {"curl/8"}
     assert any(request.path == "/websocket" for request in sent)
+
+
+def test_a_watch_added_on_a_false_tip_shows_in_status(chain, node, token, make_node, make_daemon):
+    ahead = make_node(Chain(blocks=5000))
+    ahead.faults.max_subscriptions, ahead.faults.empty = 0, {"blockchain"}
+    daemon = make_daemon(node)
+    daemon.watch(token, CAROL, "first")
+    with offline(daemon):
+        daemon.configure(rpc=[ahead.rpc.url, node.rpc.url], stall_timeout="2s")
+        node.rpc.stop()
+    daemon.add(token, ALICE, "second")
+    ahead.stop()
+    node.rpc.start()
+    chain.start_ticker()
+    (height,) = pay(token, 1)
+    wait_status(daemon, lambda status: "has not reached" in str(status["problems"]))
+    daemon.run("rescan", "second", "--since", height)
+    assert amounts(daemon.settled(ALICE)) == [1]
