@@ -99,6 +99,9 @@ static void publish(void *context) {
     struct follower *follower = context;
     struct worker *worker = &follower->worker;
     const struct feed_status *feed = feed_status(worker->feed);
+    /* Catch-up is patient with a silent endpoint only while we are offline ourselves. */
+    if (feed->connected && !worker->wanted.online)
+        catchup_wake(worker->catchup);
     worker->wanted.online = feed->connected;
     update_due(worker, feed);
 
