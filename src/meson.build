@@ -2,6 +2,9 @@ libcurl = dependency('libcurl', version: '>= 7.87')
 libsystemd = dependency('libsystemd')
 source_root = include_directories('.')
 
-foreach folder : ['base', 'record', 'chain', 'store', 'watch', 'api', 'daemon', 'ctl']
+foreach folder : [
+  'base', 'record', 'net', 'feed', 'query', 'store', 'model', 'scan', 'books', 'api', 'outputs',
+  'hooks', 'daemon', 'ctl', 'setup',
+]
   subdir(folder)
 endforeach

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/service.h"
-#include "watch/reply.h"
+#include "base/reply.h"
 
 /* `params` is an object or NULL, and is only borrowed. Returns false, without replying, if there is
  * no such method. */

@@ -5,8 +5,8 @@
 
 #include <systemd/sd-event.h>
 
+#include "base/reply.h"
 #include "store/store.h"
-#include "watch/reply.h"
 
 struct committer *committer_new(sd_event *loop, struct store *store);
 

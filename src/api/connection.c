@@ -16,7 +16,7 @@
 #include "base/text.h"
 #include "base/timer.h"
 #include "base/unix_socket.h"
-#include "chain/json_view.h"
+#include "net/json_view.h"
 
 #define LINE_LIMIT ((size_t)1 << 20)
 #define CALLS_MAX 64

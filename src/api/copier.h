@@ -3,8 +3,8 @@
 
 #include <systemd/sd-event.h>
 
+#include "base/reply.h"
 #include "store/store.h"
-#include "watch/reply.h"
 
 struct copier *copier_new(sd_event *loop, struct store *store);
 

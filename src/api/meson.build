@@ -1,9 +1,11 @@
+api_dependencies = [books]
 api = declare_dependency(
   link_with: static_library('api',
-    'alerts.c', 'buffer.c', 'bus.c', 'bus_calls.c', 'bus_signals.c', 'bus_values.c', 'commands.c',
-    'committer.c', 'connection.c', 'copier.c', 'digest.c', 'notifier.c', 'params.c', 'reader.c',
-    'request.c', 'service.c', 'socket.c', 'tail.c',
-    dependencies: watch,
+    'add.c', 'book_commands.c', 'buffer.c', 'bus.c', 'bus_calls.c', 'bus_signals.c', 'bus_values.c',
+    'command.c', 'commands.c', 'committer.c', 'connection.c', 'consumer.c', 'consumer_commands.c',
+    'copier.c', 'params.c', 'reader.c', 'request.c', 'rescan.c', 'seed_update.c', 'service.c',
+    'socket.c', 'tail.c', 'watch_commands.c',
+    dependencies: api_dependencies,
   ),
-  dependencies: watch,
+  dependencies: api_dependencies,
 )

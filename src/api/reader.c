@@ -4,15 +4,15 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "api/consumer.h"
 #include "api/params.h"
 #include "api/service_parts.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/memory.h"
+#include "model/name.h"
+#include "scan/point.h"
 #include "store/records.h"
-#include "watch/consumer.h"
-#include "watch/name.h"
-#include "watch/point.h"
 
 #define SIGNATURE "after:n consumer:s watch:s channel:s since:* until:* limit:n"
 #define SLICE (4 * MILLISECOND)

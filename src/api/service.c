@@ -10,8 +10,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/timer.h"
+#include "scan/status.h"
 #include "store/records.h"
-#include "watch/status.h"
 
 #define STORE_RETRY (3 * SECOND)
 /* In stall timeouts, so ten minutes by default. Counted in ticks, so that a night's suspend is one.
@@ -283,12 +283,8 @@ void service_set_alerted_seq(struct service *service, uint64_t seq) {
     committer_commit_within(service->committer, SECOND);
 }
 
-bool service_test_alert(const struct service *service, struct fault *fault) {
-    for (const struct observer *observer = service->observers; observer; observer = observer->next)
-        if (observer->test_alert)
-            return observer->test_alert(observer->context, fault);
-    return fail(fault, FAULT_UNAVAILABLE,
-                "the daemon has no session bus, so it cannot show alerts");
+const struct observer *service_observers(const struct service *service) {
+    return service->observers;
 }
 
 json_t *service_status(const struct service *service) {
@@ -309,6 +305,7 @@ json_t *service_status(const struct service *service) {
     else
         status_add_problem(status, NULL, obstacle.message,
                            state == STATE_WAITING_FOR_KEY ? KEY_ADVICE : STORE_ADVICE);
+    TELL_OBSERVERS(service, describe, status);
     json_object_set_new(status, "ok",
                         json_boolean(json_array_size(json_object_get(status, "problems")) == 0));
     return status;

@@ -2,12 +2,13 @@
  * answering while the store waits for its key or for room on the disk. */
 #pragma once
 
+#include <jansson.h>
 #include <systemd/sd-event.h>
 
 #include "base/fault.h"
-#include "chain/network.h"
+#include "net/network.h"
 #include "record/token.h"
-#include "watch/state.h"
+#include "scan/state.h"
 
 struct service;
 
@@ -21,8 +22,9 @@ struct observer {
     /* Something that the user has to mend, said once. It names no amount, token or address;
      * `watch` is the name of the watch that it concerns, or NULL. */
     void (*trouble)(void *context, const char *watch, const char *problem, const char *advice);
-    /* The test-alert command. Returns false, with the reason, if no alert can be shown. */
-    bool (*test_alert)(void *context, struct fault *fault);
+    /* Adds its own members and problems to the result of `status`. */
+    void (*describe)(void *context, json_t *status);
+    const struct command *commands; /* that it offers: a table as in api/command.h */
     void *context;
     struct observer *next;
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/service.h"
-#include "watch/engine.h"
+#include "scan/engine.h"
 
 /* NULL, with the reason, while it is not there. The store can be read while the engine is down. */
 struct store *service_store(const struct service *service, struct fault *fault);
@@ -13,4 +13,4 @@ struct committer *service_committer(const struct service *service);
 struct copier *service_copier(const struct service *service);
 
 json_t *service_status(const struct service *service);
-bool service_test_alert(const struct service *service, struct fault *fault);
+const struct observer *service_observers(const struct service *service);

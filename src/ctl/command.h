@@ -54,8 +54,13 @@ extern const struct command add_command, import_command, list_command, remove_co
     rescan_command, dismiss_command, reconcile_command, trust_command, permit_command,
     seed_update_command, backup_command, decode_command, test_alert_command;
 
-/* Both end in an entry that is NULL, or has no name. */
-extern const struct command *const commands[];
+/* The commands of each subject. Each list ends in NULL. */
+extern const struct command *const desktop_commands[], *const server_commands[];
+
+/* In the order of --help; NULL past the last one. */
+const struct command *command_at(size_t position);
+
+/* Ends in an entry that has no name. */
 extern const struct command_option common_options[];
 
 /* NULL if there is none. */

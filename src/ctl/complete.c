@@ -83,8 +83,8 @@ void complete_print(struct ctl *ctl, int count, char **words) {
         offer_options(common_options);
     if (is_option && place.command)
         offer_options(place.command->options);
-    for (size_t i = 0; !is_option && !place.option && !place.command && commands[i]; i++)
-        printf("%s\t%s\n", commands[i]->name, commands[i]->summary);
+    for (size_t i = 0; !is_option && !place.option && !place.command && command_at(i); i++)
+        printf("%s\t%s\n", command_at(i)->name, command_at(i)->summary);
     ctl->client.lines.deadline = clock_now() + PATIENCE;
     if (starts_with(placeholder, "NAME"))
         watches_visit(ctl, offer_watch, NULL);

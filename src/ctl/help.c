@@ -40,9 +40,9 @@ static void print_overview(void) {
     puts("\nControl snip52d, which listens for your private Secret Network notifications.");
     print_section("Commands");
     struct table table = {.columns = 2};
-    for (size_t i = 0; commands[i]; i++) {
-        table_add(&table, PLAIN, "  %s", commands[i]->name);
-        table_add(&table, PLAIN, "%s", commands[i]->summary);
+    for (size_t i = 0; command_at(i); i++) {
+        table_add(&table, PLAIN, "  %s", command_at(i)->name);
+        table_add(&table, PLAIN, "%s", command_at(i)->summary);
     }
     table_flush(&table);
     print_options(NULL);

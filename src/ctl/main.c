@@ -8,21 +8,30 @@
 
 #define EXIT_USAGE 2
 
-const struct command *const commands[] = {
-    &add_command,     &import_command,      &list_command,
-    &remove_command,  &mute_command,        &unmute_command,
-    &follow_command,  &ack_command,         &history_command,
-    &status_command,  &wait_command,        &rescan_command,
-    &dismiss_command, &reconcile_command,   &trust_command,
-    &permit_command,  &seed_update_command, &backup_command,
-    &decode_command,  &test_alert_command,  NULL,
+static const struct command *const watch_commands[] = {
+    &add_command,     &import_command,  &list_command,
+    &remove_command,  &follow_command,  &ack_command,
+    &history_command, &status_command,  &wait_command,
+    &rescan_command,  &dismiss_command, &reconcile_command,
+    &trust_command,   &permit_command,  &seed_update_command,
+    &backup_command,  &decode_command,  NULL,
 };
 
+const struct command *command_at(size_t position) {
+    static const struct command *const *const subjects[] = {watch_commands, desktop_commands,
+                                                            server_commands};
+    for (size_t i = 0; i < LENGTH(subjects); i++)
+        for (const struct command *const *command = subjects[i]; *command; command++)
+            if (position-- == 0)
+                return *command;
+    return NULL;
+}
+
 const struct command *command_named(const char *name) {
-    const struct command *const *command = commands;
-    while (*command && !text_equal((*command)->name, name))
-        command++;
-    return *command;
+    size_t i = 0;
+    while (command_at(i) && !text_equal(command_at(i)->name, name))
+        i++;
+    return command_at(i);
 }
 
 bool command_forward(struct ctl *ctl, void (*show)(const json_t *result)) {

@@ -42,25 +42,35 @@ static bool set_chain_id(struct config *config, const char *value, struct fault 
 }
 
 /* Takes `url` over. */
-static bool add_url(struct url_list *list, char *url, struct fault *fault) {
+static bool add_url(struct url_list *list, char *url, bool trusted, struct fault *fault) {
     AUTO(wipe_indirect) char *owned = url;
     if (!owned)
         return false;
-    for (size_t i = 0; i < list->count; i++)
-        if (text_equal(list->urls[i], owned))
-            return true;
-    if (list->count == ENDPOINTS_MAX)
+    size_t i = 0;
+    while (i < list->count && !text_equal(list->urls[i], owned))
+        i++;
+    if (i == ENDPOINTS_MAX)
         return fail(fault, FAULT_INVALID, "can be given at most %d times", ENDPOINTS_MAX);
-    list->urls[list->count++] = copy_string(owned);
+    if (i == list->count)
+        list->urls[list->count++] = copy_string(owned);
+    list->trusted[i] |= trusted;
     return true;
 }
 
 static bool add_rpc(struct config *config, const char *value, struct fault *fault) {
-    return add_url(&config->network.rpc, config_rpc_url(value, fault), fault);
+    return add_url(&config->network.rpc, config_rpc_url(value, fault), false, fault);
 }
 
 static bool add_lcd(struct config *config, const char *value, struct fault *fault) {
-    return add_url(&config->network.lcd, config_lcd_url(value, fault), fault);
+    return add_url(&config->network.lcd, config_lcd_url(value, fault), false, fault);
+}
+
+static bool add_trusted_rpc(struct config *config, const char *value, struct fault *fault) {
+    return add_url(&config->network.rpc, config_rpc_url(value, fault), true, fault);
+}
+
+static bool add_trusted_lcd(struct config *config, const char *value, struct fault *fault) {
+    return add_url(&config->network.lcd, config_lcd_url(value, fault), true, fault);
 }
 
 static bool set_proxy(struct config *config, const char *value, struct fault *fault) {
@@ -114,6 +124,8 @@ static const struct setting {
     {"network", "chain-id", set_chain_id, false},
     {"network", "rpc", add_rpc, true},
     {"network", "lcd", add_lcd, true},
+    {"network", "trusted-rpc", add_trusted_rpc, true},
+    {"network", "trusted-lcd", add_trusted_lcd, true},
     {"network", "proxy", set_proxy, false},
     {"network", "ca-file", set_ca_file, false},
     {"network", "stall-timeout", set_stall_timeout, false},
@@ -267,7 +279,7 @@ static bool complete(struct network *network, const char *path, struct fault *fa
                         "under [network]",
                         path, network->chain_id, roles[i].key);
         for (const char *const *url = roles[i].defaults; *url; url++)
-            add_url(roles[i].list, copy_string(*url), fault);
+            add_url(roles[i].list, copy_string(*url), false, fault);
     }
     return true;
 }
@@ -307,7 +319,7 @@ void config_free(struct config *config) {
 static bool same_urls(const struct url_list *a, const struct url_list *b) {
     bool same = a->count == b->count;
     for (size_t i = 0; same && i < a->count; i++)
-        same = text_equal(a->urls[i], b->urls[i]);
+        same = text_equal(a->urls[i], b->urls[i]) && a->trusted[i] == b->trusted[i];
     return same;
 }
 

@@ -1,9 +1,9 @@
 /* The configuration file. */
 #pragma once
 
-#include "api/alerts.h"
 #include "base/fault.h"
-#include "chain/network.h"
+#include "net/network.h"
+#include "outputs/alerts.h"
 
 struct config {
     struct network network;

@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "chain/http.h"
+#include "net/http.h"
 
 #define FEED_PATH "/websocket"
 

@@ -3,7 +3,7 @@
 
 #include "base/fault.h"
 
-/* Each gives the form that chain/network.h describes, or NULL. */
+/* Each gives the form that net/network.h describes, or NULL. */
 char *config_rpc_url(const char *text, struct fault *fault);
 char *config_lcd_url(const char *text, struct fault *fault);
 char *config_proxy_url(const char *text, struct fault *fault);

@@ -4,21 +4,19 @@
 #include <string.h>
 #include <systemd/sd-daemon.h>
 
-#include "api/bus.h"
 #include "api/socket.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "outputs/desktop.h"
 
 struct daemon {
     const char *config_path;
     struct config *config;
     sd_event *loop;
-    sd_bus *bus;
     struct service *service;
     struct observer observer;
-    struct alerts *alerts;
+    struct desktop *desktop;
     struct socket_api *socket_api;
-    struct bus_api *bus_api;
     bool stopping;
 };
 
@@ -37,8 +35,7 @@ static bool switch_config(struct daemon *daemon, struct fault *fault) {
         return fail(fault, FAULT_INVALID,
                     "another chain-id has its own store, and needs a restart");
     }
-    if (daemon->alerts)
-        alerts_set_show(daemon->alerts, config->show);
+    desktop_set_show(daemon->desktop, config->show);
     /* Unless the network's settings changed, the connection stays up on the ones that it has. */
     if (!config_same_network(config, daemon->config)) {
         struct config *old = daemon->config;
@@ -98,17 +95,13 @@ static bool start(struct daemon *daemon, const char *socket_path, struct fault *
     daemon->service = service_new(daemon->loop);
     daemon->observer = (struct observer){.state_changed = tell_systemd, .context = daemon};
     service_observe(daemon->service, &daemon->observer);
-    daemon->bus = bus_connect(daemon->loop);
-    if (daemon->bus)
-        daemon->alerts =
-            alerts_new(daemon->loop, daemon->bus, daemon->service, daemon->config->show);
+    daemon->desktop = desktop_new(daemon->loop, daemon->service, daemon->config->show);
     if (!service_start(daemon->service, &daemon->config->network, fault))
         return false;
     daemon->socket_api = socket_api_new(daemon->loop, daemon->service, socket_path, fault);
     if (!daemon->socket_api)
         return false;
-    if (daemon->bus)
-        daemon->bus_api = bus_api_new(daemon->loop, daemon->bus, daemon->service);
+    desktop_serve(daemon->desktop);
     log_info("version %s is ready, for the chain %s", SNIP52D_VERSION,
              daemon->config->network.chain_id);
     tell_systemd(daemon);
@@ -120,9 +113,7 @@ static void stop(struct daemon *daemon) {
     sd_notify(false, "STOPPING=1");
     service_stop(daemon->service);
     socket_api_free(daemon->socket_api);
-    bus_api_free(daemon->bus_api);
-    alerts_free(daemon->alerts);
-    sd_bus_close_unref(daemon->bus);
+    desktop_free(daemon->desktop);
     service_free(daemon->service);
 }
 

@@ -3,7 +3,7 @@
 #include "fuzz.h"
 
 #include "../unit/plain_frame.h"
-#include "chain/frame.h"
+#include "feed/frame.h"
 
 #define CHAIN_ID "secret-4"
 

@@ -20,9 +20,9 @@ fuzz_targets = {
 
 if not get_option('library_only')
   fuzz_targets += {
-    'frames': [base, chain, declare_dependency(sources: '../unit/plain_frame.c')],
+    'frames': [feed, declare_dependency(sources: '../unit/plain_frame.c')],
     'requests': api,
-    'splitter': chain,
+    'splitter': net,
   }
 endif
 

@@ -3,9 +3,9 @@
 
 #include "api/params.h"
 #include "api/request.h"
-#include "watch/credential.h"
-#include "watch/name.h"
-#include "watch/point.h"
+#include "model/credential.h"
+#include "model/name.h"
+#include "scan/point.h"
 
 #define CONTRACT "secret1nj2fc0ac7da2uzvvqp99fvuykql5p5gvxpnu0h"
 

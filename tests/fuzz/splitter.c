@@ -4,7 +4,7 @@
 #include <sodium.h>
 #include <sys/param.h>
 
-#include "chain/splitter.h"
+#include "net/splitter.h"
 
 struct outcome {
     crypto_hash_sha256_state messages, controls;

@@ -29,7 +29,7 @@ unit_tests = {
 if not get_option('library_only')
   unit_tests += {
     'base': base,
-    'frame': [base, chain, declare_dependency(sources: 'plain_frame.c')],
+    'frame': [feed, declare_dependency(sources: 'plain_frame.c')],
   }
 endif
 

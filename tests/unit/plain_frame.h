@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "chain/tx.h"
+#include "net/tx.h"
 
 /* Both give {"height", "index", "hash", "callers", "emissions"}, so json_equal() compares them.
  * NULL stands for no transaction. */

@@ -6,7 +6,7 @@
 
 #include "support.h"
 
-#include "chain/frame.h"
+#include "feed/frame.h"
 #include "plain_frame.h"
 
 #define FRAMES 1500

@@ -1,0 +1,54 @@
+#include "api/rescan.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "scan/look_back.h"
+
+struct rescanning {
+    struct engine *engine;
+    char *subject; /* NULL for all */
+    struct reply reply;
+};
+
+static json_t *start_job(const struct rescanning *rescanning, struct location location) {
+    struct engine *engine = rescanning->engine;
+    struct range heights = {location.height, MAX(location.tip, engine->progress.seen)};
+    uint64_t blocks = 0, watches = 0;
+    for (size_t i = 0; i < registry_count(&engine->registry); i++) {
+        struct watch *watch = registry_at(&engine->registry, i);
+        if (rescanning->subject && !text_equal(watch->subject, rescanning->subject))
+            continue;
+        blocks = look_back_again(engine, watch, heights);
+        watch_save(watch, engine->store);
+        watches++;
+    }
+    engine->hooks.progressed(engine->hooks.context);
+    return json_pack("{s:I, s:I, s:I, s:I}", "from", (json_int_t)heights.first, "to",
+                     (json_int_t)heights.last, "blocks", (json_int_t)blocks, "watches",
+                     (json_int_t)watches);
+}
+
+static void on_located(void *context, struct location location, const struct fault *fault) {
+    AUTO_FREE struct rescanning *rescanning = context;
+    if (fault)
+        reply_fault(rescanning->reply, fault);
+    else
+        reply_result(rescanning->reply, start_job(rescanning, location));
+    free(rescanning->subject);
+}
+
+void rescan(struct engine *engine, const struct watch *watch, struct point since,
+            struct reply reply) {
+    if (registry_count(&engine->registry) == 0) {
+        struct fault fault;
+        fail(&fault, FAULT_NOT_FOUND, "there is no watch to scan for; add one with --since");
+        reply_fault(reply, &fault);
+        return;
+    }
+    struct rescanning *rescanning = NEW(struct rescanning);
+    *rescanning = (struct rescanning){engine, watch ? copy_string(watch->subject) : NULL, reply};
+    point_locate(engine, since, on_located, rescanning);
+}

@@ -1,0 +1,64 @@
+#include "api/seed_update.h"
+
+#include <snip52/permit.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "scan/refresh.h"
+
+struct request {
+    const char *chain_id;
+    json_t *signature;
+    struct reply reply;
+};
+
+static json_t *signed_message(const struct snip52_seed_update *update, const struct watch *watch,
+                              const json_t *signature, struct fault *fault) {
+    json_auto_t *message = NULL;
+    char signer[SNIP52_ADDRESS_MAX];
+    struct snip52_error error;
+    if (snip52_seed_update_message(update, signature, &message, signer, &error) != SNIP52_OK)
+        fail(fault, FAULT_INVALID, "this is not a signature of the present document: %s",
+             error.text);
+    else if (!text_equal(signer, watch_account(watch)))
+        fail(fault, FAULT_INVALID, "it was signed by %s, not by the watch's account", signer);
+    else
+        return json_incref(message);
+    return NULL;
+}
+
+static void answer(const struct request *request, const struct watch *watch) {
+    struct snip52_seed_update update = {request->chain_id, watch->contract->address, {0}};
+    unsigned channel = (unsigned)__builtin_ctzll(seeds_channels(&watch->seeds));
+    memcpy(update.previous_seed, seeds_present(&watch->seeds, channel)->bytes, SNIP52_SEED_SIZE);
+    struct fault fault;
+    json_t *value = request->signature ? signed_message(&update, watch, request->signature, &fault)
+                                       : must(snip52_seed_update_document(&update));
+    explicit_bzero(update.previous_seed, SNIP52_SEED_SIZE);
+    if (value)
+        reply_result(request->reply, json_pack("{s:s, s:o}", "contract", update.contract,
+                                               request->signature ? "message" : "document", value));
+    else
+        reply_fault(request->reply, &fault);
+}
+
+static void on_refreshed(void *context, const struct refreshed *refreshed) {
+    AUTO_FREE struct request *request = context;
+    struct fault fault;
+    if (refreshed->fault)
+        reply_fault(request->reply, refreshed->fault);
+    else if (seeds_channels(&refreshed->watch->seeds))
+        answer(request, refreshed->watch);
+    else if (!fail(&fault, FAULT_UNSUPPORTED, "the watch has no seed"))
+        reply_fault(request->reply, &fault);
+    json_decref(request->signature);
+}
+
+/* The document names the seed in force, so the stored one is not good enough. */
+void seed_update(struct engine *engine, const struct watch *watch, json_t *signature,
+                 struct reply reply) {
+    struct request *request = NEW(struct request);
+    *request = (struct request){engine->network->chain_id, json_incref(signature), reply};
+    refresh_now(engine, watch, on_refreshed, request);
+}

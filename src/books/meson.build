@@ -1,0 +1,8 @@
+books_dependencies = [scan, libcrypto]
+books = declare_dependency(
+  link_with: static_library('books',
+    'movements.c', 'pairing.c', 'reconcile.c', 'settlement.c',
+    dependencies: books_dependencies,
+  ),
+  dependencies: books_dependencies,
+)

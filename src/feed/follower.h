@@ -1,0 +1,49 @@
+/* The network thread, as the main thread sees it. It follows the chain, fetches what is missing,
+ * and is told nothing but heights, so nothing that it sends can depend on a match. */
+#pragma once
+
+#include <systemd/sd-event.h>
+
+#include "feed/queue.h"
+#include "net/network.h"
+
+struct follower;
+
+struct follower_status {
+    bool connected;     /* blocks arrive, by subscription or by polling */
+    bool behind;        /* they are old */
+    size_t endpoint;    /* which of the configured ones it is on */
+    uint64_t tip;       /* what the operators say now; 0 until one has. It can go down. */
+    uint64_t owed;      /* the highest height that the live feed has failed to bring */
+    bool tip_confirmed; /* two operators have shown `tip`, or one that is believed alone */
+    bool reset;         /* they confirm a chain without the checkpoint; nothing more is delivered */
+};
+
+/* A confirmed block, by which a chain that was reset under the same id is recognised. */
+struct checkpoint {
+    uint64_t height; /* 0 if there is none */
+    int64_t time;
+};
+
+struct follower_plan {
+    const struct ranges *missing;     /* its last run has no end */
+    const struct ranges *unconfirmed; /* to be delivered again, but only once they are confirmed */
+    struct checkpoint checkpoint;
+};
+
+/* Delivers every height of the plan, which it copies. `news` is called on `loop` when there are
+ * deliveries to take or the status changed. */
+struct follower *follower_start(sd_event *loop, const struct network *network,
+                                const struct follower_plan *plan, void (*news)(void *context),
+                                void *context);
+void follower_stop(struct follower *follower);
+
+/* Has these heights delivered again, each whole and after this call. */
+void follower_request(struct follower *follower, const struct ranges *heights);
+
+struct delivery *follower_take(struct follower *follower);
+struct follower_status follower_status(struct follower *follower);
+
+/* As endpoints_describe() gives them, with `following` on those whose live blocks it takes, and
+ * `outvoted`, a count, on those that the others have contradicted. */
+json_t *follower_endpoints(struct follower *follower);

@@ -1,0 +1,139 @@
+#include "model/watch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/memory.h"
+#include "model/saved.h"
+
+char *watch_subject(const char *contract, const char *account) {
+    return format("%s %s", contract, account);
+}
+
+const char *watch_account(const struct watch *watch) {
+    return strchr(watch->subject, ' ') + 1;
+}
+
+struct watch *watch_new(const char *name, struct contract *contract, const char *account) {
+    struct watch *watch = NEW(struct watch);
+    watch->name = copy_string(name);
+    watch->contract = contract;
+    watch->subject = watch_subject(contract->address, account);
+    return watch;
+}
+
+struct watch *watch_load(const json_t *saved, struct contract *contract) {
+    struct watch *watch =
+        watch_new(json_text_at(saved, "name"), contract, json_text_at(saved, "account"));
+    watch->seeds = seeds_load(json_object_get(saved, "seeds"));
+    watch->first_height = json_number_at(saved, "first");
+    watch->look_back =
+        (struct look_back){json_number_at(saved, "job"), json_number_at(saved, "job_first"),
+                           saved_ranges_at(saved, "unread")};
+    size_t i;
+    json_t *counter;
+    json_array_foreach (json_object_get(saved, "counters"), i, counter) {
+        watch->counters = grow(watch->counters, watch->counter_count, sizeof(struct counter));
+        watch->counters[watch->counter_count++] = counter_load(counter);
+    }
+    watch->by_permit = json_number_at(saved, "by_permit");
+    watch->muted = json_number_at(saved, "muted");
+    watch->wanted = json_incref(json_object_get(saved, "wanted"));
+    watch->skipped = json_incref(json_object_get(saved, "skipped"));
+    watch->gaps = saved_ranges_at(saved, "gaps");
+    watch->confirmed = json_number_at(saved, "confirmed");
+    watch->revision = json_number_at(saved, "revision");
+    watch->recheck_from = json_number_at(saved, "recheck_from");
+    watch->problem = copy_string(json_text_at(saved, "rejected"));
+    watch->health = watch->problem ? HEALTH_REJECTED : HEALTH_OK;
+    return watch;
+}
+
+static json_t *save_counters(const struct watch *watch) {
+    json_t *counters = watch->counter_count > 0 ? json_array() : NULL;
+    for (size_t i = 0; i < watch->counter_count; i++)
+        json_array_append_new(counters, counter_save(&watch->counters[i]));
+    return counters;
+}
+
+/* Whatever has its usual value is left out, since a start reads every watch. */
+void watch_save(const struct watch *watch, struct store *store) {
+    json_t *saved = json_pack("{s:s, s:s, s:s, s:o, s:o*, s:O*, s:O*, s:s*}", "name", watch->name,
+                              "contract", watch->contract->address, "account", watch_account(watch),
+                              "seeds", seeds_save(&watch->seeds), "counters", save_counters(watch),
+                              "wanted", watch->wanted, "skipped", watch->skipped, "rejected",
+                              watch->health == HEALTH_REJECTED ? watch->problem : NULL);
+    json_put_nonzero(saved, "first", watch->first_height);
+    json_put_nonzero(saved, "job", watch->look_back.job);
+    json_put_nonzero(saved, "job_first", watch->look_back.first);
+    saved_put_ranges(saved, "unread", &watch->look_back.unread);
+    json_put_nonzero(saved, "by_permit", watch->by_permit);
+    json_put_nonzero(saved, "muted", watch->muted);
+    saved_put_ranges(saved, "gaps", &watch->gaps);
+    json_put_nonzero(saved, "confirmed", watch->confirmed);
+    json_put_nonzero(saved, "revision", watch->revision);
+    json_put_nonzero(saved, "recheck_from", watch->recheck_from);
+    store_put(store, SHELF_WATCH, watch->subject, saved);
+}
+
+void watch_free(struct watch *watch) {
+    seeds_clear(&watch->seeds);
+    ranges_clear(&watch->look_back.unread);
+    for (size_t i = 0; i < watch->counter_count; i++)
+        counter_clear(&watch->counters[i]);
+    free(watch->counters);
+    free(watch->name);
+    free(watch->subject);
+    json_decref(watch->wanted);
+    json_decref(watch->skipped);
+    ranges_clear(&watch->gaps);
+    free(watch->problem);
+    free(watch);
+}
+
+struct counter *watch_counter(const struct watch *watch, unsigned channel) {
+    for (size_t i = 0; i < watch->counter_count; i++)
+        if (watch->counters[i].channel == channel)
+            return &watch->counters[i];
+    return NULL;
+}
+
+const char *watch_advice(const struct watch *watch) {
+    switch (watch->health) {
+    case HEALTH_REJECTED:
+        return "Run 'snip52ctl add' again under the same name, with a valid viewing key or permit. "
+               "Until then it listens on its stored seed, and would not notice a new one.";
+    case HEALTH_FAILING:
+        return "It listens on its stored seed and keeps trying. If this lasts, check the lcd "
+               "settings.";
+    case HEALTH_OK:
+        break;
+    }
+    return NULL;
+}
+
+static json_t *channel_names(const struct watch *watch) {
+    json_t *names = json_array();
+    channel_set channels = seeds_channels(&watch->seeds);
+    for (unsigned i = 0; i < watch->contract->channel_count; i++)
+        if (channels & CHANNEL_BIT(i))
+            json_array_append_new(names,
+                                  json_string(snip52_channel_name(watch->contract->channels[i])));
+    return names;
+}
+
+json_t *watch_describe(const struct watch *watch) {
+    static const char *const states[] = {
+        [HEALTH_OK] = "ok", [HEALTH_REJECTED] = "rejected", [HEALTH_FAILING] = "failing"};
+    const struct token *token = contract_token(watch->contract);
+    return json_pack("{s:s, s:s, s:s, s:s*, s:o*, s:s, s:o, s:o, s:I, s:b, s:s, s:s*, s:s*}",
+                     "name", watch->name, "contract", watch->contract->address, "account",
+                     watch_account(watch), "symbol", token ? token->symbol : NULL, "decimals",
+                     token ? json_integer(token->decimals) : NULL, "credential",
+                     watch->by_permit ? "permit" : "viewing-key", "channels", channel_names(watch),
+                     "skipped", watch->skipped ? json_incref(watch->skipped) : json_array(),
+                     "since", (json_int_t)watch->first_height, "muted", watch->muted, "state",
+                     states[watch->health], "problem", watch->problem, "advice",
+                     watch_advice(watch));
+}

@@ -1,0 +1,70 @@
+/* The configured nodes, and how each has been answering. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/fault.h"
+#include "net/http.h"
+
+/* What an RPC node's `status` said. */
+struct node_status {
+    uint64_t earliest, latest;
+    int64_t latest_time;
+    bool indexed, syncing;
+};
+
+struct endpoint {
+    const struct network *network;
+    const char *url;
+    bool trusted;       /* the user has said that it is believed alone */
+    char *name;         /* the URL without credentials, for people to see */
+    char *error;        /* of the last request, if that failed */
+    bool error_is_news; /* for whoever publishes it to reset */
+    bool checked;       /* it gave our chain id, and has not failed since */
+    bool foreign;       /* it gave another */
+    unsigned failures;
+    uint64_t retry_at;      /* background work leaves it alone until then */
+    uint64_t resume_at;     /* a rate limit holds every request until then */
+    uint64_t limited_since; /* it has answered nothing but 429 since then; or 0 */
+    struct node_status status;
+    uint64_t pruned_below; /* by its own errors, since some nodes give 0 as their earliest */
+    size_t batch_limit;    /* 0 until a batch has failed */
+    unsigned full_batches; /* that succeeded since the limit last changed */
+};
+
+struct endpoints {
+    struct endpoint list[ENDPOINTS_MAX];
+    size_t count;
+    size_t preferred; /* the last one that worked */
+};
+
+void endpoints_init(struct endpoints *endpoints, const struct network *network,
+                    const struct url_list *urls);
+void endpoints_clear(struct endpoints *endpoints);
+
+/* The preferred one for 0, then the others in turn. */
+struct endpoint *endpoints_in_turn(struct endpoints *endpoints, size_t turn);
+void endpoints_prefer(struct endpoints *endpoints, const struct endpoint *endpoint);
+
+/* Appends {"role", "url", "error"} for each. */
+void endpoints_describe(const struct endpoints *endpoints, const char *role, json_t *array);
+
+/* Counts a failure, logs it unless it is the same as the last, and starts the back-off. */
+void endpoint_failed(struct endpoint *endpoint, const struct fault *fault);
+void endpoint_succeeded(struct endpoint *endpoint);
+
+/* Sets `checked` or `foreign` from the chain id that the endpoint gave. */
+bool endpoint_check_chain(struct endpoint *endpoint, const char *chain_id, struct fault *fault);
+
+/* For an answer in the wrong form: names the endpoint, what it sent, and what was `expected`. */
+bool endpoint_unexpected(const struct endpoint *endpoint, const struct http_response *response,
+                         const char *expected, struct fault *fault);
+
+/* With a `fault` there was no answer, and the endpoint's back-off has been started. */
+typedef void endpoint_done(void *context, struct http_response *response,
+                           const struct fault *fault);
+
+/* `request->url` is the part after the endpoint's own. A short rate limit is waited out; under a
+ * long one `done` is called at once. */
+void endpoint_send(struct http *http, struct endpoint *endpoint, const struct http_request *request,
+                   endpoint_done *done, void *context);

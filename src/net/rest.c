@@ -1,0 +1,75 @@
+#include "net/rest.h"
+
+#include <stdlib.h>
+
+#include "base/json.h"
+#include "base/memory.h"
+
+#define VALUES_MAX 20000
+#define EXPECTED "an LCD's JSON (is this an RPC address or a web site?)"
+
+struct get {
+    struct http *http;
+    struct endpoint *endpoint;
+    char *path;
+    bool checking;
+    rest_done *done;
+    void *context;
+};
+
+static void conclude(struct get *get, json_t *reply, const struct fault *fault) {
+    get->done(get->context, reply, fault);
+    free(get->path);
+    free(get);
+}
+
+static bool check_reply(const struct get *get, const json_t *reply,
+                        const struct http_response *response, struct fault *fault) {
+    const char *chain_id = json_text_at(json_object_get(reply, "default_node_info"), "network");
+    if (get->checking ? !chain_id : !json_is_object(reply))
+        return endpoint_unexpected(get->endpoint, response, EXPECTED, fault);
+    return !get->checking || endpoint_check_chain(get->endpoint, chain_id, fault);
+}
+
+/* A tree costs a hundred times its text. Real replies are a few members, or one long string. */
+static json_t *parse(const struct http_response *response) {
+    size_t values = 0;
+    for (size_t i = 0; i < response->size; i++)
+        values += response->body[i] == ',' || response->body[i] == '{' || response->body[i] == '[';
+    return values <= VALUES_MAX ? json_loadb(response->body, response->size, 0, NULL) : NULL;
+}
+
+static void send_request(struct get *get);
+
+static void on_response(void *context, struct http_response *response, const struct fault *fault) {
+    struct get *get = context;
+    if (fault) {
+        conclude(get, NULL, fault);
+        return;
+    }
+    json_auto_t *reply = parse(response);
+    struct fault wrong;
+    if (!check_reply(get, reply, response, &wrong)) {
+        endpoint_failed(get->endpoint, &wrong);
+        conclude(get, NULL, &wrong);
+    } else if (get->checking) {
+        get->checking = false;
+        send_request(get);
+    } else {
+        conclude(get, reply, NULL);
+    }
+}
+
+static void send_request(struct get *get) {
+    struct http_request request = {
+        .url = get->checking ? "/cosmos/base/tendermint/v1beta1/node_info" : get->path,
+        .limit = REST_RESPONSE_LIMIT};
+    endpoint_send(get->http, get->endpoint, &request, on_response, get);
+}
+
+void rest_get(struct http *http, struct endpoint *endpoint, const char *path, rest_done *done,
+              void *context) {
+    struct get *get = NEW(struct get);
+    *get = (struct get){http, endpoint, copy_string(path), !endpoint->checked, done, context};
+    send_request(get);
+}

@@ -1,0 +1,13 @@
+/* GET requests to an LCD, whose chain id is checked before anything else is asked of it. */
+#pragma once
+
+#include "net/endpoint.h"
+
+#define REST_RESPONSE_LIMIT ((size_t)4 << 20)
+
+/* `reply` is a JSON object, which may be the LCD's {"code", "message"}: its HTTP status says
+ * nothing. */
+typedef void rest_done(void *context, json_t *reply, const struct fault *fault);
+
+void rest_get(struct http *http, struct endpoint *endpoint, const char *path, rest_done *done,
+              void *context);

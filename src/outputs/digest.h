@@ -1,0 +1,34 @@
+/* What is waiting to be shown, in constant space, and the alert that it makes. Zeroed, either kind
+ * is empty. A discreet alert names no amount, token or address, and so no watch either: watches are
+ * named after their tokens. */
+#pragma once
+
+#include <jansson.h>
+
+#include "api/service.h"
+#include "outputs/notifier.h"
+
+#define DIGEST_LINES 3
+
+struct digest {
+    uint64_t count, gaps;
+    json_t *newest[DIGEST_LINES]; /* the last one added is first */
+};
+
+void digest_add(struct digest *digest, json_t *record);
+void digest_clear(struct digest *digest);
+struct alert digest_alert(const struct digest *digest, const struct service *service,
+                          bool discreet);
+
+/* For test-alert. */
+struct alert digest_sample(bool discreet);
+
+struct troubles {
+    uint64_t count;
+    char *watch, *problem, *advice; /* of the one that is spelled out */
+};
+
+void troubles_add(struct troubles *troubles, const char *watch, const char *problem,
+                  const char *advice);
+void troubles_clear(struct troubles *troubles);
+struct alert troubles_alert(const struct troubles *troubles, bool discreet);

@@ -1,0 +1,195 @@
+#include "outputs/notifier.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/session_bus.h"
+#include "base/text.h"
+#include "base/timer.h"
+
+#define SERVER "org.freedesktop.Notifications"
+#define SERVER_PATH "/org/freedesktop/Notifications"
+#define BUS "org.freedesktop.DBus"
+#define OWNER_CHANGES                                                                              \
+    "type='signal',sender='" BUS "',interface='" BUS "',member='NameOwnerChanged',"                \
+    "arg0='" SERVER "'"
+
+/* Long, because a server that wakes up shows what it was sent, and a second try would repeat it. */
+#define CALL_TIMEOUT (10 * MINUTE)
+#define HUNG_AFTER (5 * SECOND)
+/* A server often fails to start early in a login, before it has a display. */
+#define MOST_RETRIES 20
+#define LONGEST_PAUSE MINUTE
+
+struct notifier {
+    sd_bus *bus;
+    struct notifier_events events;
+    sd_bus_slot *owner_changes;
+    char *server; /* the unique name of the one whose capabilities are known */
+    bool markup;
+    sd_bus_slot *call;
+    uint64_t called_at;
+    bool showing;
+    struct timer *retry;
+    unsigned failures;
+    uint64_t next_try;
+};
+
+static bool lists(sd_bus_message *reply, const char *wanted) {
+    const char *name;
+    if (sd_bus_message_enter_container(reply, 'a', "s") > 0)
+        while (sd_bus_message_read_basic(reply, 's', &name) > 0)
+            if (text_equal(name, wanted))
+                return true;
+    return false;
+}
+
+static void end_call(struct notifier *notifier, bool succeeded) {
+    bool was_showing = notifier->showing;
+    notifier->call = sd_bus_slot_unref(notifier->call);
+    notifier->showing = false;
+    if (was_showing)
+        notifier->events.done(notifier->events.context, succeeded);
+    else
+        notifier->events.wake(notifier->events.context);
+}
+
+/* Without a timer, the next try waits for a server to appear or for more news. */
+static void fail_call(struct notifier *notifier, const sd_bus_error *error) {
+    bool absent = !error || sd_bus_error_has_name(error, SD_BUS_ERROR_SERVICE_UNKNOWN);
+    if (notifier->failures++ == 0)
+        log_info("alerts wait for a notification server (%s)", absent ? "none runs" : error->name);
+    bool retry = !absent && notifier->failures <= MOST_RETRIES;
+    uint64_t pause = retry ? clock_backoff(notifier->failures, LONGEST_PAUSE) : LONGEST_PAUSE;
+    notifier->next_try = clock_now() + pause;
+    if (retry)
+        timer_start(notifier->retry, pause);
+    replace_string(&notifier->server, NULL);
+    end_call(notifier, false);
+}
+
+static int on_reply(sd_bus_message *reply, void *context, sd_bus_error *unused) {
+    (void)unused;
+    struct notifier *notifier = context;
+    if (sd_bus_message_is_method_error(reply, NULL)) {
+        fail_call(notifier, sd_bus_message_get_error(reply));
+        return 0;
+    }
+    if (notifier->showing) {
+        notifier->failures = 0;
+    } else {
+        replace_string(&notifier->server, sd_bus_message_get_sender(reply));
+        notifier->markup = lists(reply, "body-markup");
+    }
+    end_call(notifier, true);
+    return 0;
+}
+
+static void call(struct notifier *notifier, const char *destination, const char *method,
+                 const char *types, ...) {
+    AUTO_MESSAGE sd_bus_message *request = NULL;
+    va_list arguments;
+    va_start(arguments, types);
+    bool sent = sd_bus_message_new_method_call(notifier->bus, &request, destination, SERVER_PATH,
+                                               SERVER, method) >= 0 &&
+                sd_bus_message_appendv(request, types, arguments) >= 0 &&
+                sd_bus_call_async(notifier->bus, &notifier->call, request, on_reply, notifier,
+                                  CALL_TIMEOUT) >= 0;
+    va_end(arguments);
+    notifier->called_at = clock_now();
+    if (!sent)
+        fail_call(notifier, NULL);
+}
+
+static void forget_failures(struct notifier *notifier) {
+    notifier->failures = 0;
+    notifier->next_try = 0;
+    timer_stop(notifier->retry);
+}
+
+static int on_owner_changed(sd_bus_message *signal, void *context, sd_bus_error *unused) {
+    (void)unused;
+    struct notifier *notifier = context;
+    const char *name, *old_owner, *new_owner;
+    if (sd_bus_message_read(signal, "sss", &name, &old_owner, &new_owner) <= 0)
+        return 0;
+    replace_string(&notifier->server, NULL);
+    /* A server that dies of our alert, and that we start again, must not do so in a tight loop. */
+    bool started_by_us = notifier->call && !*old_owner;
+    if (!*new_owner && notifier->call) {
+        fail_call(notifier, &SD_BUS_ERROR_MAKE_CONST(SD_BUS_ERROR_NO_REPLY, NULL));
+    } else if (*new_owner && !started_by_us) {
+        forget_failures(notifier);
+        end_call(notifier, false);
+    }
+    return 0;
+}
+
+struct notifier *notifier_new(sd_event *loop, sd_bus *bus, struct notifier_events events) {
+    struct notifier *notifier = NEW(struct notifier);
+    *notifier = (struct notifier){
+        .bus = bus,
+        .events = events,
+        .retry = timer_new(loop, events.wake, events.context),
+    };
+    sd_bus_add_match_async(bus, &notifier->owner_changes, OWNER_CHANGES, on_owner_changed, NULL,
+                           notifier);
+    return notifier;
+}
+
+void notifier_free(struct notifier *notifier) {
+    sd_bus_slot_unref(notifier->call);
+    sd_bus_slot_unref(notifier->owner_changes);
+    timer_free(notifier->retry);
+    free(notifier->server);
+    free(notifier);
+}
+
+bool notifier_ready(struct notifier *notifier) {
+    if (!notifier->server && !notifier->call && clock_now() >= notifier->next_try)
+        call(notifier, SERVER, "GetCapabilities", "");
+    return notifier->server && !notifier->call;
+}
+
+static char *escape_markup(const char *text) {
+    char *escaped = allocate(strlen("&amp;") * strlen(text) + 1), *end = escaped;
+    for (; *text; text++) {
+        const char *entity = *text == '&'   ? "&amp;"
+                             : *text == '<' ? "&lt;"
+                             : *text == '>' ? "&gt;"
+                                            : NULL;
+        end = entity ? stpcpy(end, entity) : mempcpy(end, text, 1);
+    }
+    return escaped;
+}
+
+void notifier_show(struct notifier *notifier, struct alert alert) {
+    AUTO_FREE char *escaped = notifier->markup ? escape_markup(alert.body) : NULL;
+    notifier->showing = true;
+    call(notifier, notifier->server, "Notify", "susssasa{sv}i", "snip52d", 0,
+         alert.warning ? "dialog-warning" : "dialog-information", alert.title,
+         escaped ? escaped : alert.body, 0, 0, -1);
+    free(alert.title);
+    free(alert.body);
+}
+
+static bool bus_lists_server(struct notifier *notifier, const char *method) {
+    AUTO_MESSAGE sd_bus_message *reply = NULL;
+    return sd_bus_call_method(notifier->bus, BUS, "/org/freedesktop/DBus", BUS, method, NULL,
+                              &reply, "") >= 0 &&
+           lists(reply, SERVER);
+}
+
+bool notifier_check(struct notifier *notifier, struct fault *fault) {
+    if (notifier->call && clock_now() - notifier->called_at > HUNG_AFTER)
+        return fail(fault, FAULT_UNAVAILABLE, "the notification server does not answer");
+    if (!notifier->server && !bus_lists_server(notifier, "ListNames") &&
+        !bus_lists_server(notifier, "ListActivatableNames"))
+        return fail(fault, FAULT_UNAVAILABLE,
+                    "there is no notification server on the session bus; start one, such as dunst "
+                    "or mako");
+    forget_failures(notifier);
+    return true;
+}

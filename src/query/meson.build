@@ -1,0 +1,8 @@
+query_dependencies = [net]
+query = declare_dependency(
+  link_with: static_library('query',
+    'lcd.c', 'locator.c', 'pins.c', 'poll.c',
+    dependencies: query_dependencies,
+  ),
+  dependencies: query_dependencies,
+)

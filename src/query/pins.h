@@ -1,0 +1,39 @@
+/* The pinned IO key and code hashes. An LCD that could supply its own would read the credential, so
+ * a first value needs two operators that agree (one, if only one is configured), and a change needs
+ * two that agree or the user's word. */
+#pragma once
+
+#include "query/poll.h"
+
+struct pins;
+
+struct pins_hooks {
+    /* A value was pinned: keep `values`, for the next pins_new(). */
+    void (*save)(void *context, json_t *values);
+    /* A pinned value is disputed for the first time. */
+    void (*disputed)(void *context, const char *pin);
+    void *context;
+};
+
+/* Takes over `values`, which may be NULL. */
+struct pins *pins_new(struct http *http, struct endpoints *endpoints, json_t *values,
+                      struct pins_hooks hooks);
+
+/* Abort the `http` first. */
+void pins_free(struct pins *pins);
+
+/* NULL if there is none yet. */
+const char *pins_get(const struct pins *pins, const char *pin);
+
+/* Polls the LCDs, and succeeds if that gives the pin a first or a new value. */
+void pins_establish(struct pins *pins, const char *pin,
+                    void (*done)(void *context, const struct fault *fault), void *context);
+
+/* The enclave accepted the pinned value, which ends any dispute. */
+void pins_confirm(struct pins *pins, const char *pin);
+
+/* The values that await trust: {"pin", "contract", "old", "new", "reported_by"} each. */
+json_t *pins_changes(const struct pins *pins);
+
+/* Pins the changes whose new value is in `values`, and returns them. */
+json_t *pins_trust(struct pins *pins, const json_t *values, struct fault *fault);

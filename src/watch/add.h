@@ -1,8 +1,0 @@
-/* The `add` command: a new watch, or a new credential for one that exists. */
-#pragma once
-
-#include "watch/engine.h"
-#include "watch/reply.h"
-
-/* Changes nothing unless the contract gives a seed. */
-void add_watch(struct engine *engine, const json_t *params, struct reply reply);

@@ -1,9 +1,0 @@
-/* The `rescan` command. It answers once the job is stored, with how many blocks that will read. */
-#pragma once
-
-#include "watch/point.h"
-#include "watch/reply.h"
-
-/* With a NULL `watch`, for all of them. */
-void rescan(struct engine *engine, const struct watch *watch, struct point since,
-            struct reply reply);

@@ -1,9 +1,0 @@
-/* The `seed-update` command. The wallet signs and sends; the next refresh finds the new seed. */
-#pragma once
-
-#include "watch/engine.h"
-#include "watch/reply.h"
-
-/* Gives the document to sign or, with its `signature`, the message to execute. */
-void seed_update(struct engine *engine, const struct watch *watch, json_t *signature,
-                 struct reply reply);
