@@ -7,12 +7,17 @@
 
 /* The numbers are part of the store's format. */
 enum shelf {
-    SHELF_STATE = 1,      /* "progress", "pins", "alerts" */
-    SHELF_CONTRACT = 2,   /* by address */
-    SHELF_WATCH = 3,      /* by subject */
-    SHELF_CREDENTIAL = 4, /* by subject; apart, so that they are in memory only while in use */
-    SHELF_CONSUMER = 5,   /* by name */
-    SHELF_HELD = 6,       /* by transaction and contract */
+    SHELF_STATE = 1,          /* "progress", "pins", "alerts" */
+    SHELF_CONTRACT = 2,       /* by address */
+    SHELF_WATCH = 3,          /* by subject */
+    SHELF_CREDENTIAL = 4,     /* by subject; apart, so that they are in memory only while in use */
+    SHELF_CONSUMER = 5,       /* by name */
+    SHELF_HELD = 6,           /* by height */
+    SHELF_UNCONFIRMED = 7,    /* by record id */
+    SHELF_CONTACT = 8,        /* by address */
+    SHELF_ALERT_SETTINGS = 9, /* by subject */
+    SHELF_HOOK = 10,          /* by name */
+    SHELF_BOOKS = 11,         /* by subject */
 };
 
 /* Takes over `value`. */
