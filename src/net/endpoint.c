@@ -1,5 +1,6 @@
 #include "net/endpoint.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -38,6 +39,20 @@ static char *without_credentials(const char *url) {
     return name;
 }
 
+/* The last two labels of a domain name. An address or a bare name counts whole, with its port. */
+static char *operator_of(const char *url) {
+    CURLU *parts = must(curl_url());
+    curl_url_set(parts, CURLUPART_URL, url, 0);
+    AUTO_FREE char *host = must(http_url_part(parts, CURLUPART_HOST, 0));
+    AUTO_FREE char *port = http_url_part(parts, CURLUPART_PORT, 0);
+    curl_url_cleanup(parts);
+    const char *last_dot = strrchr(host, '.');
+    if (!last_dot || !isalpha((unsigned char)last_dot[1]))
+        return port ? format("%s:%s", host, port) : copy_string(host);
+    const char *dot_before = memrchr(host, '.', (size_t)(last_dot - host));
+    return copy_string(dot_before ? dot_before + 1 : host);
+}
+
 void endpoints_init(struct endpoints *endpoints, const struct network *network,
                     const struct url_list *urls) {
     *endpoints = (struct endpoints){.count = urls->count};
@@ -45,12 +60,14 @@ void endpoints_init(struct endpoints *endpoints, const struct network *network,
         endpoints->list[i] = (struct endpoint){.network = network,
                                                .url = urls->urls[i],
                                                .trusted = urls->trusted[i],
+                                               .operator= operator_of(urls->urls[i]),
                                                .name = without_credentials(urls->urls[i])};
 }
 
 void endpoints_clear(struct endpoints *endpoints) {
     for (size_t i = 0; i < endpoints->count; i++) {
         free(endpoints->list[i].name);
+        free(endpoints->list[i].operator);
         free(endpoints->list[i].error);
     }
 }
@@ -65,8 +82,9 @@ void endpoints_prefer(struct endpoints *endpoints, const struct endpoint *endpoi
 
 void endpoints_describe(const struct endpoints *endpoints, const char *role, json_t *array) {
     for (size_t i = 0; i < endpoints->count; i++)
-        json_array_append_new(array, json_pack("{s:s, s:s, s:s*}", "role", role, "url",
-                                               endpoints->list[i].name, "error",
+        json_array_append_new(array, json_pack("{s:s, s:s, s:I, s:s*}", "role", role, "url",
+                                               endpoints->list[i].name, "errors",
+                                               (json_int_t)endpoints->list[i].errors, "error",
                                                endpoints->list[i].error));
 }
 
@@ -79,6 +97,7 @@ static void note_error(struct endpoint *endpoint, const struct fault *fault) {
 
 void endpoint_failed(struct endpoint *endpoint, const struct fault *fault) {
     note_error(endpoint, fault);
+    endpoint->errors++;
     endpoint->checked = false;
     uint64_t retry_at =
         clock_now() + clock_backoff(++endpoint->failures, endpoint->network->stall_timeout);
