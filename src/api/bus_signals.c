@@ -5,7 +5,7 @@
 
 #include "api/bus_names.h"
 #include "api/bus_values.h"
-#include "api/tail.h"
+#include "api/reader.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/session_bus.h"
@@ -17,7 +17,8 @@
 struct bus_signals {
     sd_bus *bus;
     struct observer observer;
-    struct tail tail;
+    struct service *service;
+    struct reader *reader; /* NULL until the store is open */
     struct timer *next_turn;
     sd_event_source *drain_check; /* on only while the bus is behind */
     enum state told_state;
@@ -53,8 +54,8 @@ static void emit_watch_changed(struct bus_signals *signals, const char *name, co
 }
 
 static void emit_properties(struct bus_signals *signals) {
-    enum state state = service_state(signals->tail.service);
-    uint64_t seq = service_last_seq(signals->tail.service);
+    enum state state = service_state(signals->service);
+    uint64_t seq = service_last_seq(signals->service);
     char *names[3] = {0}, **next = names;
     if (state != signals->told_state)
         *next++ = "State";
@@ -74,7 +75,8 @@ static void emit_due(void *context) {
         sd_event_source_set_enabled(signals->drain_check, SD_EVENT_ON);
         return;
     }
-    if (tail_read(&signals->tail, emit_record, signals) == READER_PAUSED)
+    if (signals->reader &&
+        reader_read_parsed(signals->reader, emit_record, signals) == READER_PAUSED)
         timer_start(signals->next_turn, 0);
     emit_properties(signals);
     if (signals->changes_untold)
@@ -92,12 +94,18 @@ static int check_drained(sd_event_source *source, void *context) {
     return 0;
 }
 
+static bool start_reading(struct bus_signals *signals) {
+    struct fault fault;
+    signals->reader = reader_new(signals->service, NULL, &fault);
+    if (signals->reader)
+        reader_seek(signals->reader, service_last_seq(signals->service));
+    return signals->reader;
+}
+
 static void on_news(void *context) {
     struct bus_signals *signals = context;
-    if (tail_open(&signals->tail)) {
-        signals->tail.seq = service_last_seq(signals->tail.service);
+    if (!signals->reader && start_reading(signals))
         signals->changes_untold = true;
-    }
     timer_fire_by(signals->next_turn, clock_now());
 }
 
@@ -119,12 +127,12 @@ struct bus_signals *bus_signals_new(sd_event *loop, sd_bus *bus, struct service 
                      .state_changed = on_news,
                      .watch_changed = on_watch_changed,
                      .context = signals},
-        .tail = {.service = service, .seq = service_last_seq(service)},
+        .service = service,
         .next_turn = timer_new(loop, emit_due, signals),
         .told_state = service_state(service),
         .told_seq = service_last_seq(service),
     };
-    tail_open(&signals->tail);
+    start_reading(signals);
     sd_event_add_post(loop, &signals->drain_check, check_drained, signals);
     sd_event_source_set_enabled(must(signals->drain_check), SD_EVENT_OFF);
     service_observe(service, &signals->observer);
@@ -136,5 +144,6 @@ void bus_signals_free(struct bus_signals *signals) {
         return;
     sd_event_source_disable_unref(signals->drain_check);
     timer_free(signals->next_turn);
+    reader_free(signals->reader);
     free(signals);
 }

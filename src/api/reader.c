@@ -9,6 +9,7 @@
 #include "api/service_parts.h"
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "model/name.h"
 #include "scan/point.h"
@@ -68,6 +69,14 @@ uint64_t reader_position(const struct reader *reader) {
     return reader->after;
 }
 
+void reader_seek(struct reader *reader, uint64_t after) {
+    reader->after = after;
+}
+
+bool reader_has_more(const struct reader *reader) {
+    return reader->after < service_last_seq(reader->service);
+}
+
 /* Below 0 if the record lies before the point, above 0 if after. */
 static int compare_with(const struct stored_record *record, struct point point) {
     switch (point.kind) {
@@ -120,5 +129,27 @@ enum reader_progress reader_read(struct reader *reader, reader_visit *visit, voi
     enum reader_progress progress = read_slice(reader, store, fault);
     if (consumer)
         snip52_ledger_free(reader->acknowledged);
+    return progress;
+}
+
+struct parser {
+    reader_visit_parsed *visit;
+    void *context;
+};
+
+static bool parse_and_visit(void *context, uint64_t seq, const char *json, size_t size) {
+    (void)seq;
+    const struct parser *parser = context;
+    json_auto_t *record = json_loadb(json, size, JSON_ALLOW_NUL, NULL);
+    return parser->visit(parser->context, record);
+}
+
+enum reader_progress reader_read_parsed(struct reader *reader, reader_visit_parsed *visit,
+                                        void *context) {
+    struct fault fault;
+    enum reader_progress progress =
+        reader_read(reader, parse_and_visit, &(struct parser){visit, context}, &fault);
+    if (progress == READER_FAILED)
+        log_warning("cannot read new records: %s", fault.message);
     return progress;
 }

@@ -8,12 +8,17 @@
 
 struct reader;
 
-/* `selection` takes the parameters of the follow and history methods. NULL on failure. */
+/* `selection` takes the parameters of the follow and history methods, and may be NULL. Fails while
+ * the store waits for its key. */
 struct reader *reader_new(struct service *service, const json_t *selection, struct fault *fault);
 void reader_free(struct reader *reader);
 
 /* The seq of the last record that it has passed. */
 uint64_t reader_position(const struct reader *reader);
+void reader_seek(struct reader *reader, uint64_t after);
+
+/* Whether any record, selected or not, lies after its position. */
+bool reader_has_more(const struct reader *reader);
 
 /* Gets a record as one line of JSON, without the line break. Returns whether it wants another. */
 typedef bool reader_visit(void *context, uint64_t seq, const char *json, size_t size);
@@ -27,3 +32,10 @@ enum reader_progress {
 
 enum reader_progress reader_read(struct reader *reader, reader_visit *visit, void *context,
                                  struct fault *fault);
+
+/* Borrows the record. Returns whether it wants another. */
+typedef bool reader_visit_parsed(void *context, json_t *record);
+
+/* reader_read() for an output that has no client to tell of a failure, which is logged. */
+enum reader_progress reader_read_parsed(struct reader *reader, reader_visit_parsed *visit,
+                                        void *context);

@@ -121,20 +121,3 @@ const struct command backup_command = {
     .operand_param = "folder",
     .run = run_backup,
 };
-
-static void show_alerted(const json_t *result) {
-    (void)result;
-    say("Sent a sample alert to the desktop.");
-}
-
-static bool run_test_alert(struct ctl *ctl) {
-    return command_forward(ctl, show_alerted);
-}
-
-const struct command test_alert_command = {
-    .name = "test-alert",
-    .usage = "",
-    .summary = "Show a sample desktop alert",
-    .examples = "snip52ctl test-alert",
-    .run = run_test_alert,
-};

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "api/tail.h"
+#include "api/reader.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/timer.h"
@@ -39,7 +39,7 @@ struct alerts {
 
     /* The store is the queue. Whatever lies between its alerted seq and the tail is in one of the
      * digests, and nothing more is read until both were shown, so that one seq says it all. */
-    struct tail tail;
+    struct reader *reader;
     struct digest records, live_records; /* the second overtake a catch-up */
     bool flushing;
     uint64_t first_at, last_at; /* when the first and the last of them were read */
@@ -74,18 +74,18 @@ static void rewind_records(struct alerts *alerts) {
     digest_clear(&alerts->records);
     digest_clear(&alerts->live_records);
     alerts->flushing = false;
-    alerts->tail.seq = service_alerted_seq(alerts->service);
+    reader_seek(alerts->reader, service_alerted_seq(alerts->service));
 }
 
 static void finish_records(struct alerts *alerts) {
     alerts->flushing = false;
-    if (alerts->tail.seq != service_alerted_seq(alerts->service))
-        service_set_alerted_seq(alerts->service, alerts->tail.seq);
+    if (reader_position(alerts->reader) != service_alerted_seq(alerts->service))
+        service_set_alerted_seq(alerts->service, reader_position(alerts->reader));
 }
 
 static void skip_records(struct alerts *alerts) {
     rewind_records(alerts);
-    alerts->tail.seq = service_last_seq(alerts->service);
+    reader_seek(alerts->reader, service_last_seq(alerts->service));
     finish_records(alerts);
 }
 
@@ -117,10 +117,11 @@ static uint64_t records_due(const struct alerts *alerts) {
 }
 
 static void serve_records(struct alerts *alerts) {
-    if ((!has_digests(alerts) && !tail_has_more(&alerts->tail)) ||
+    if ((!has_digests(alerts) && !reader_has_more(alerts->reader)) ||
         !notifier_ready(alerts->notifier))
         return;
-    if (!alerts->flushing && tail_read(&alerts->tail, take_record, alerts) == READER_PAUSED) {
+    if (!alerts->flushing &&
+        reader_read_parsed(alerts->reader, take_record, alerts) == READER_PAUSED) {
         wake(alerts);
     } else if (!has_digests(alerts)) {
         alerts->prompt_since = NEVER;
@@ -153,11 +154,13 @@ static void serve_troubles(struct alerts *alerts) {
 
 static void serve(void *context) {
     struct alerts *alerts = context;
-    if (tail_open(&alerts->tail))
+    struct fault fault;
+    if (!alerts->reader && (alerts->reader = reader_new(alerts->service, NULL, &fault)))
         rewind_records(alerts);
     if (alerts->show == ALERTS_OFF) {
         troubles_clear(&alerts->troubles);
-        skip_records(alerts);
+        if (alerts->reader)
+            skip_records(alerts);
         return;
     }
     if (alerts->sample_wanted && notifier_ready(alerts->notifier)) {
@@ -166,7 +169,7 @@ static void serve(void *context) {
     }
     serve_troubles(alerts);
     /* Without a working store there are no watches to say which are muted. */
-    if (alerts->state != STATE_STORE_FAILED)
+    if (alerts->reader && alerts->state != STATE_STORE_FAILED)
         serve_records(alerts);
 }
 
@@ -271,7 +274,6 @@ struct alerts *alerts_new(sd_event *loop, sd_bus *bus, struct service *service,
         .notifier = notifier_new(loop, bus, (struct notifier_events){wake, on_done, alerts}),
         .timer = timer_new(loop, serve, alerts),
         .state = STATE_IDLE,
-        .tail = {.service = service},
         .prompt_since = NEVER,
     };
     service_observe(service, &alerts->observer);
@@ -288,6 +290,7 @@ void alerts_free(struct alerts *alerts) {
     digest_clear(&alerts->live_records);
     troubles_clear(&alerts->troubles);
     troubles_clear(&alerts->shown_troubles);
+    reader_free(alerts->reader);
     free(alerts);
 }
 
