@@ -1,4 +1,4 @@
-query_dependencies = [net]
+query_dependencies = [net, record]
 query = declare_dependency(
   link_with: static_library('query',
     'lcd.c', 'locator.c', 'pins.c', 'poll.c',
