@@ -46,7 +46,7 @@ static bool check_signer(const json_t *permit, const char *claimed, char *ret_ac
     struct snip52_error error;
     char address[SNIP52_ADDRESS_MAX];
     if (snip52_permit_verify(permit, ret_account, &error) != SNIP52_OK)
-        return fail(fault, FAULT_REJECTED, "the permit's signature is not valid: %s", error.text);
+        return fail(fault, FAULT_REJECTED, "the permit cannot be used: %s", error.text);
     if (claimed && !read_address(claimed, address, fault))
         return false;
     return !claimed || text_equal(address, ret_account) ||

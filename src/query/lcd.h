@@ -4,6 +4,7 @@
 #include "query/pins.h"
 
 struct lcd {
+    sd_event *loop;
     struct http *http;
     struct endpoints endpoints;
     struct pins *pins;

@@ -72,9 +72,12 @@ static enum snip52_result verify(const secp256k1_context *context, const struct 
         return S52_FAIL(error, SNIP52_AUTH_FAIL,
                         "the wallet escaped <, > or & before signing and contracts do not, so they "
                         "reject the signature; sign again under a name without those characters");
-    return S52_FAIL(error, SNIP52_AUTH_FAIL,
-                    "the signature does not match the document: one of them was changed after "
-                    "signing, or they do not belong together");
+    /* MetaMask's signatures have the same form, but are over another hash of another text. */
+    return S52_FAIL(
+        error, SNIP52_AUTH_FAIL,
+        "the signature cannot be verified for this document: it belongs to another one, "
+        "or is of a kind that is not supported, such as MetaMask's; sign with Keplr or "
+        "secretcli, or use a viewing key");
 }
 
 /* A Cosmos address is the RIPEMD-160 of the SHA-256 of the compressed public key. */
