@@ -14,18 +14,10 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "daemon/config_url.h"
+#include "record/known.h"
 
 #define LINE_LIMIT 4096
 #define CHAIN_ID_LIMIT 50 /* CometBFT's */
-#define MAINNET "secret-4"
-
-/* One endpoint of each operator, since two LCDs that agree on a pin must be independent. */
-static const char *const mainnet_rpc[] = {
-    "https://rpc.lavenderfive.com/secretnetwork", "https://rpc-secret.keplr.app",
-    "https://rpc.mainnet.secretsaturn.net", "https://rpc-secret.01node.com", NULL};
-static const char *const mainnet_lcd[] = {
-    "https://secret-api.lavenderfive.com", "https://lcd-secret.keplr.app",
-    "https://lcd.secret.express", "https://lcd.mainnet.secretsaturn.net", NULL};
 
 /* A setter's message is the rest of a sentence that starts with its key. */
 
@@ -35,8 +27,8 @@ static bool set_chain_id(struct config *config, const char *value, struct fault 
         valid = valid && (isalnum((unsigned char)*at) || strchr("._-", *at));
     if (!valid)
         return fail(fault, FAULT_INVALID,
-                    "must be up to %d letters, digits, '.', '_' and '-', such as " MAINNET,
-                    CHAIN_ID_LIMIT);
+                    "must be up to %d letters, digits, '.', '_' and '-', such as %s",
+                    CHAIN_ID_LIMIT, known.chain_id);
     replace_string(&config->network.chain_id, value);
     return true;
 }
@@ -265,21 +257,16 @@ static bool read_file(struct config *config, const char *path, struct fault *fau
 }
 
 static bool complete(struct network *network, const char *path, struct fault *fault) {
-    const struct {
-        const char *key;
-        struct url_list *list;
-        const char *const *defaults;
-    } roles[] = {{"rpc", &network->rpc, mainnet_rpc}, {"lcd", &network->lcd, mainnet_lcd}};
-    for (size_t i = 0; i < LENGTH(roles); i++) {
-        if (roles[i].list->count > 0)
-            continue;
-        if (!text_equal(network->chain_id, MAINNET))
-            return fail(fault, FAULT_INVALID,
-                        "%s: only " MAINNET " has default endpoints; for %s, add \"%s = URL\" "
-                        "under [network]",
-                        path, network->chain_id, roles[i].key);
-        for (const char *const *url = roles[i].defaults; *url; url++)
-            add_url(roles[i].list, copy_string(*url), false, fault);
+    bool lacks_rpc = network->rpc.count == 0, lacks_lcd = network->lcd.count == 0;
+    if ((lacks_rpc || lacks_lcd) && !text_equal(network->chain_id, known.chain_id))
+        return fail(fault, FAULT_INVALID,
+                    "%s: only %s has default endpoints; for %s, add \"%s = URL\" under [network]",
+                    path, known.chain_id, network->chain_id, lacks_rpc ? "rpc" : "lcd");
+    for (size_t i = 0; i < known.operator_count; i++) {
+        if (lacks_rpc)
+            add_url(&network->rpc, copy_string(known.operators[i].rpc), false, fault);
+        if (lacks_lcd)
+            add_url(&network->lcd, copy_string(known.operators[i].lcd), false, fault);
     }
     return true;
 }
@@ -290,7 +277,7 @@ struct config *config_load(const char *path, struct fault *fault) {
     bool absent = !path && lstat(default_path, &(struct stat){0}) < 0 && errno == ENOENT;
     path = path ? path : default_path;
     struct config *config = NEW(struct config);
-    config->network.chain_id = copy_string(MAINNET);
+    config->network.chain_id = copy_string(known.chain_id);
     config->network.stall_timeout = 30 * SECOND;
     config->network.refresh_interval = HOUR;
     config->show = ALERTS_DETAILS;
