@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "model/credential.h"
 #include "model/name.h"
+#include "record/known.h"
 #include "scan/look_back.h"
 #include "scan/point.h"
 #include "scan/refresh.h"
@@ -55,6 +56,9 @@ static bool check_clashes(const struct addition *addition, struct fault *fault) 
 }
 
 static char *choose_name(const struct addition *addition, const char *symbol) {
+    const struct known_token *listed =
+        known_token(addition->engine->network->chain_id, addition->contract);
+    symbol = listed ? listed->name : symbol;
     const char *contract_tail = strchr(addition->contract, '\0') - NAME_SUFFIX_LENGTH;
     const char *account_tail = strchr(addition->account, '\0') - NAME_SUFFIX_LENGTH;
     AUTO_FREE char *stem = symbol && name_is_valid(symbol, &(struct fault){0})
@@ -183,9 +187,9 @@ static bool read_channels(struct addition *addition, json_t *channels, struct fa
 }
 
 static bool read_params(struct addition *addition, const json_t *params, struct fault *fault) {
-    struct snip52_error error;
-    if (snip52_address_normalize(json_text_at(params, "contract"), addition->contract, &error))
-        return fail(fault, FAULT_INVALID, "the contract is %s", error.text);
+    if (!known_read_contract(addition->engine->network->chain_id, json_text_at(params, "contract"),
+                             addition->contract, fault))
+        return false;
     AUTO_FREE char *name = copy_string(json_text_at(params, "name"));
     addition->name = name ? copy_string(text_trim(name)) : NULL;
     if ((name && !name_is_valid(addition->name, fault)) ||
@@ -194,6 +198,11 @@ static bool read_params(struct addition *addition, const json_t *params, struct 
         return false;
     addition->credential = credential_read(params, addition->contract, addition->account, fault);
     addition->subject = watch_subject(addition->contract, addition->account);
+    if (addition->name &&
+        text_equal(addition->name, json_text_at(addition->credential, "viewing_key")))
+        return fail(
+            fault, FAULT_INVALID,
+            "the name is the viewing key, which every alert would then show; choose another name");
     return addition->credential;
 }
 

@@ -221,6 +221,19 @@ void service_observe(struct service *service, struct observer *observer) {
     service->observers = observer;
 }
 
+void service_unobserve(struct service *service, struct observer *observer) {
+    struct observer **link = &service->observers;
+    while (*link && *link != observer)
+        link = &(*link)->next;
+    if (*link)
+        *link = observer->next;
+}
+
+void service_report_trouble(struct service *service, const char *watch, const char *problem,
+                            const char *advice) {
+    tell_trouble(service, watch, problem, advice);
+}
+
 struct store *service_store(const struct service *service, struct fault *fault) {
     if (!service->store)
         *fault = service->trouble;

@@ -42,6 +42,12 @@ void service_free(struct service *service);
 /* `observer` stays the caller's, and must live until service_stop(). */
 void service_observe(struct service *service, struct observer *observer);
 
+/* Does nothing if it is not observing. Not from inside an observer's callback. */
+void service_unobserve(struct service *service, struct observer *observer);
+/* Tells the observers, as their `trouble` describes. */
+void service_report_trouble(struct service *service, const char *watch, const char *problem,
+                            const char *advice);
+
 enum state service_state(const struct service *service);
 const char *service_chain_id(const struct service *service);
 

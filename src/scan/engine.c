@@ -26,6 +26,7 @@ struct engine *engine_new(sd_event *loop, const struct network *network, struct 
                           struct engine_hooks hooks) {
     struct engine *engine = NEW(struct engine);
     *engine = (struct engine){.loop = loop, .network = network, .store = store, .hooks = hooks};
+    engine->lcd.loop = loop;
     engine->http = engine->lcd.http = http_new(loop, network);
     endpoints_init(&engine->lcd.endpoints, network, &network->lcd);
     engine->lcd.pins =

@@ -89,6 +89,23 @@ uint64_t store_next_seq(struct store *store, uint64_t seq) {
                                         : store->committed_seq + 1;
 }
 
+uint64_t store_seq_of(struct store *store, const char *id) {
+    sqlite3_stmt *select =
+        database_query(store, "SELECT seq FROM records WHERE id = ? AND seq <= ?");
+    struct tag tag = seal_tag(&store->sealer, DOMAIN_ID, id);
+    database_bind_tag(select, 1, &tag);
+    sqlite3_bind_int64(select, 2, (int64_t)store->committed_seq);
+    return database_step(store, select) ? (uint64_t)sqlite3_column_int64(select, 0) : 0;
+}
+
+uint64_t store_count(struct store *store, uint64_t first, uint64_t last) {
+    sqlite3_stmt *select =
+        database_query(store, "SELECT count(*) FROM records WHERE seq BETWEEN ? AND ?");
+    sqlite3_bind_int64(select, 1, (int64_t)first);
+    sqlite3_bind_int64(select, 2, (int64_t)last);
+    return database_step(store, select) ? (uint64_t)sqlite3_column_int64(select, 0) : 0;
+}
+
 static int64_t owner_tag(const struct store *store, const struct record_keys *filter) {
     return filter->subject ? short_tag(store, DOMAIN_SUBJECT, filter->subject)
                            : short_tag(store, DOMAIN_WATCH, filter->watch);

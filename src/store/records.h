@@ -36,6 +36,11 @@ uint64_t store_last_seq(const struct store *store);
 /* The lowest seq from `seq` on that no purge has taken. It may be one that is yet to come. */
 uint64_t store_next_seq(struct store *store, uint64_t seq);
 
+/* 0 if there is no record with that id. */
+uint64_t store_seq_of(struct store *store, const char *id);
+/* How many records there are from `first` to `last`, both included. */
+uint64_t store_count(struct store *store, uint64_t first, uint64_t last);
+
 struct stored_record {
     uint64_t seq, height;
     int64_t time;
