@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "api/consumer.h"
@@ -11,11 +12,13 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "model/name.h"
 #include "scan/point.h"
 #include "store/records.h"
 
-#define SIGNATURE "after:n consumer:s watch:s channel:s since:* until:* limit:n"
+#define SIGNATURE                                                                                  \
+    "after:n consumer:s acknowledged:b watch:s account:s channel:s since:* until:* limit:n"
 #define SLICE (4 * MILLISECOND)
 
 struct reader {
@@ -23,6 +26,8 @@ struct reader {
     json_t *selection;
     uint64_t after, left;
     struct point since, until;
+    char account[SNIP52_ADDRESS_MAX]; /* empty for any */
+    bool wants_acknowledged;
     /* During a read. */
     struct snip52_ledger *acknowledged;
     reader_visit *visit;
@@ -43,6 +48,13 @@ static bool read_selection(struct reader *reader, const struct store *store, str
             ". The store was restored or replaced: start again from 0 and skip the ids that "
             "you know",
             reader->after, store_last_seq(store));
+    const char *account = json_text_at(selection, "account");
+    struct snip52_error error;
+    if (account && snip52_address_normalize(account, reader->account, &error) != SNIP52_OK)
+        return fail(fault, FAULT_INVALID, "the account is %s", error.text);
+    if (json_object_get(selection, "acknowledged") && !consumer)
+        return fail(fault, FAULT_INVALID, "`acknowledged` needs a `consumer`");
+    reader->wants_acknowledged = json_flag_at(selection, "acknowledged");
     return (!consumer || name_is_valid(consumer, fault)) &&
            point_read(selection, "since", &reader->since, fault) &&
            point_read_end(selection, "until", &reader->until, fault);
@@ -90,10 +102,20 @@ static int compare_with(const struct stored_record *record, struct point point) 
     return 0;
 }
 
+/* The search spares parsing most records, but also finds an address that is only the sender. */
+static bool is_for_account(const struct stored_record *record, const char *account) {
+    if (!memmem(record->json, record->size, account, strlen(account)))
+        return false;
+    json_auto_t *parsed = json_loadb(record->json, record->size, JSON_ALLOW_NUL, NULL);
+    return text_equal(json_text_at(parsed, "account"), account);
+}
+
 static bool offer(void *context, const struct stored_record *record) {
     struct reader *reader = context;
     if (compare_with(record, reader->since) < 0 || compare_with(record, reader->until) > 0 ||
-        (reader->acknowledged && snip52_ledger_has(reader->acknowledged, record->seq)))
+        (reader->acknowledged &&
+         snip52_ledger_has(reader->acknowledged, record->seq) != reader->wants_acknowledged) ||
+        (*reader->account && !is_for_account(record, reader->account)))
         return true;
     reader->wanted_more = reader->visit(reader->context, record->seq, record->json, record->size);
     return --reader->left > 0 && reader->wanted_more;
@@ -107,7 +129,7 @@ static enum reader_progress read_slice(struct reader *reader, struct store *stor
     while (reader->after < last && reader->left > 0) {
         if (!reader->wanted_more || clock_now() > deadline)
             return READER_PAUSED;
-        if (reader->acknowledged)
+        if (reader->acknowledged && !reader->wants_acknowledged)
             reader->after =
                 MIN(last, snip52_ledger_next_missing(reader->acknowledged, reader->after + 1) - 1);
         if (!store_read(store, &filter, &reader->after, offer, reader, fault))

@@ -30,7 +30,9 @@ void digest_clear(struct digest *digest) {
 }
 
 static struct wording words_for(const json_t *record, const struct service *service) {
-    return wording_of(record, service_token(service, json_text_at(record, "contract")));
+    return wording_of(record,
+                      (struct wording_context){
+                          .token = service_token(service, json_text_at(record, "contract"))});
 }
 
 static struct alert single_alert(const json_t *record, const struct service *service) {

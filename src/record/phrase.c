@@ -4,6 +4,7 @@
 #include <sodium.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -12,6 +13,7 @@
 #define LABEL_LIMIT 32
 #define VALUE_LIMIT 42
 #define FIELDS_SHOWN 4
+#define TEMPLATE_LIMIT 200
 
 void phrase_add(char **text, const char *separator, const char *pattern, ...) {
     va_list arguments;
@@ -50,6 +52,11 @@ char *phrase_address(const char *text) {
     return format("%.11s…%s", text, text + strlen(text) - 4);
 }
 
+char *phrase_party(const char *text, const json_t *contacts) {
+    const char *name = text ? json_text_at(contacts, text) : NULL;
+    return name ? copy_string(name) : phrase_address(text);
+}
+
 bool phrase_is_nobody(const char *text) {
     struct snip52_bech32 address;
     return made_of(text, "0") ||
@@ -75,26 +82,27 @@ static bool is_text(const json_t *value) {
            !decode_address(text, &address);
 }
 
-static char *plain_value(const json_t *value) {
-    char *address = phrase_address(json_string_value(value));
+char *phrase_value(const json_t *value, const json_t *contacts) {
+    char *address = phrase_party(json_string_value(value), contacts);
     if (address)
         return address;
     if (json_string_length(value) > 0)
-        return text_printable(json_string_value(value), json_string_length(value), VALUE_LIMIT);
+        return text_printable(json_string_value(value), json_string_length(value),
+                              is_text(value) ? QUOTE_LIMIT : VALUE_LIMIT);
     AUTO(wipe_indirect) char *json = must(json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY));
     return text_printable(json, strlen(json), VALUE_LIMIT);
 }
 
-static void add_field(char **text, const char *label, const json_t *value) {
+static void add_field(char **text, const char *label, const json_t *value, const json_t *contacts) {
     AUTO_FREE char *name = text_printable(label, strlen(label), LABEL_LIMIT);
-    AUTO_FREE char *words = is_text(value) ? phrase_quote(value) : plain_value(value);
+    AUTO_FREE char *words = is_text(value) ? phrase_quote(value) : phrase_value(value, contacts);
     if (!*text && is_text(value))
         phrase_add(text, ", ", "%s", words);
     else
         phrase_add(text, ", ", "%s %s", name, words);
 }
 
-char *phrase_fields(const json_t *data) {
+char *phrase_fields(const json_t *data, const json_t *contacts) {
     char *text = NULL;
     size_t shown = 0;
     for (int pass = 0; pass < 2; pass++) {
@@ -102,12 +110,60 @@ char *phrase_fields(const json_t *data) {
         json_t *value;
         json_object_foreach ((json_t *)data, label, value) {
             if (shown < FIELDS_SHOWN && is_text(value) == (pass == 0)) {
-                add_field(&text, label, value);
+                add_field(&text, label, value, contacts);
                 shown++;
             }
         }
     }
     if (json_object_size(data) > shown)
         phrase_add(&text, ", ", "…");
+    return text;
+}
+
+enum piece_kind { PIECE_TEXT, PIECE_BRACE, PIECE_LABEL, PIECE_STRAY_BRACE };
+
+struct piece {
+    enum piece_kind kind;
+    size_t length;
+};
+
+static struct piece first_piece(const char *template) {
+    if (*template != '{' && *template != '}')
+        return (struct piece){PIECE_TEXT, strcspn(template, "{}")};
+    if (template[1] == *template)
+        return (struct piece){PIECE_BRACE, 2};
+    size_t label = strcspn(template + 1, "{}");
+    if (*template == '{' && label > 0 && template[1 + label] == '}')
+        return (struct piece){PIECE_LABEL, label + 2};
+    return (struct piece){PIECE_STRAY_BRACE, 1};
+}
+
+bool phrase_check_template(const char *template, struct fault *fault) {
+    AUTO_FREE char *printable = text_printable(template, strlen(template), TEMPLATE_LIMIT);
+    if (!text_equal(printable, template))
+        return fail(fault, FAULT_INVALID,
+                    "a wording is one line of up to %d bytes of printable text", TEMPLATE_LIMIT);
+    for (; *template; template += first_piece(template).length)
+        if (first_piece(template).kind == PIECE_STRAY_BRACE)
+            return fail(fault, FAULT_INVALID,
+                        "the brace at \"%s\" encloses no field; write {label} for a field, and "
+                        "{{ or }} for a brace",
+                        template);
+    return true;
+}
+
+char *phrase_fill(const char *template, const json_t *fields) {
+    char *text = copy_string("");
+    for (struct piece piece; *template; template += piece.length) {
+        piece = first_piece(template);
+        AUTO_FREE char *label =
+            piece.kind == PIECE_LABEL ? must(strndup(template + 1, piece.length - 2)) : NULL;
+        const char *value = label ? json_text_at(fields, text_trim(label)) : NULL;
+        if (value)
+            phrase_add(&text, "", "%s", value);
+        else
+            phrase_add(&text, "", "%.*s", piece.kind == PIECE_BRACE ? 1 : (int)piece.length,
+                       template);
+    }
     return text;
 }

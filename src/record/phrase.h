@@ -4,6 +4,8 @@
 #include <jansson.h>
 #include <stdbool.h>
 
+#include "base/fault.h"
+
 /* Appends to `*text`, which may be NULL, with `separator` before it unless it is the first part. */
 void phrase_add(char **text, const char *separator, const char *pattern, ...)
     __attribute__((format(printf, 3, 4)));
@@ -14,6 +16,9 @@ char *phrase_amount(const char *digits, unsigned decimals);
 /* "secret1dg4g…2gv5". NULL unless `text` is an address. */
 char *phrase_address(const char *text);
 
+/* The name that `contacts`, an object by address that may be NULL, has for it; or else the same. */
+char *phrase_party(const char *text, const json_t *contacts);
+
 /* Whether `text` is the zero address, or the last 8 bytes of it as a packet carries them. */
 bool phrase_is_nobody(const char *text);
 
@@ -21,4 +26,14 @@ bool phrase_is_nobody(const char *text);
 char *phrase_quote(const json_t *string);
 
 /* The first few fields of a payload, text before the rest. NULL if it has none. */
-char *phrase_fields(const json_t *data);
+char *phrase_fields(const json_t *data, const json_t *contacts);
+
+/* A field's value without quotation marks. */
+char *phrase_value(const json_t *value, const json_t *contacts);
+
+/* Checks a sentence in which {label} stands for a field, and {{ and }} for braces. */
+bool phrase_check_template(const char *template, struct fault *fault);
+
+/* Fills in a sentence that passed that check. A label that `fields`, an object of strings, lacks
+ * stays as it is, so that a slip shows. */
+char *phrase_fill(const char *template, const json_t *fields);

@@ -18,7 +18,8 @@
 
 /* A record while it is put into words. */
 struct draft {
-    const json_t *record, *data, *transfer;
+    const json_t *record, *data, *transfer, *contacts;
+    const char *template;
     char *channel;
     char *symbol; /* NULL unless the contract is a token */
     unsigned decimals;
@@ -46,10 +47,7 @@ static bool is_outgoing(const struct draft *draft) {
 static bool is_lower_bound(const struct draft *draft) {
     if (json_array_has_text(json_object_get(draft->record, "at_least"), "amount"))
         return true;
-    if (draft->transfer)
-        return !json_flag_at(draft->transfer, "exact") &&
-               !json_flag_at(draft->transfer, "reconciled");
-    return text_equal(json_text_at(draft->data, "amount"), UNLIMITED_AS_CUT);
+    return !draft->transfer && text_equal(json_text_at(draft->data, "amount"), UNLIMITED_AS_CUT);
 }
 
 /* "Received 1.25 sSCRT", or "Received sSCRT" if the payload gave no amount. */
@@ -71,8 +69,16 @@ static const char *other_party(const struct draft *draft) {
     return address ? address : json_text_at(draft->data, outgoing ? "recipientId" : "ownerId");
 }
 
+/* The end of an address, as a packet has it, is too little to vouch for a name. */
+static const char *sender_name(const struct draft *draft) {
+    const char *sender = json_text_at(draft->data, "sender");
+    return sender && !is_outgoing(draft) ? json_text_at(draft->contacts, sender) : NULL;
+}
+
 static void say_other_party(struct draft *draft) {
-    AUTO_FREE char *address = phrase_address(other_party(draft));
+    if (sender_name(draft))
+        return;
+    AUTO_FREE char *address = phrase_party(other_party(draft), draft->contacts);
     uint64_t actions = json_digits_at(draft->data, "actions");
     if (phrase_is_nobody(other_party(draft))) {
         if (!is_outgoing(draft))
@@ -91,8 +97,13 @@ static void say_other_party(struct draft *draft) {
 
 static void say_memo(struct draft *draft) {
     const json_t *memo = json_object_get(draft->data, "memo");
-    /* In a packet a memo is a padded field of bytes, which a record spells in hex. */
-    if (json_string_length(memo) > 0 && !text_equal(json_text_at(draft->record, "mode"), "bloom")) {
+    /* A packet's own memo is a padded field of bytes, which a record spells in hex. Where the
+     * packet only has a flag for it, the memo came from the history. */
+    bool in_packet = text_equal(json_text_at(draft->record, "mode"), "bloom") &&
+                     !json_object_get(draft->data, "has_memo") &&
+                     strspn(json_is_string(memo) ? json_string_value(memo) : "",
+                            "0123456789abcdef") == json_string_length(memo);
+    if (json_string_length(memo) > 0 && !in_packet) {
         AUTO_FREE char *quote = phrase_quote(memo);
         DETAIL(draft, "with the memo %s", quote);
     } else if (json_digits_at(draft->data, "memo_len") > 0 ||
@@ -108,12 +119,18 @@ static const char *transfer_verb(const struct draft *draft) {
     if (text_equal(action, "redeem"))
         return "Unwrapped";
     if (!is_outgoing(draft))
-        return "Received";
+        return sender_name(draft) ? "sent you" : "Received";
     return text_equal(action, "burn") || phrase_is_nobody(other_party(draft)) ? "Burned" : "Sent";
 }
 
-static void say_transfer(struct draft *draft) {
+static void say_movement(struct draft *draft) {
+    if (sender_name(draft))
+        HEADLINE(draft, "%s", sender_name(draft));
     say_amount(draft, transfer_verb(draft));
+}
+
+static void say_transfer(struct draft *draft) {
+    say_movement(draft);
     say_other_party(draft);
     say_memo(draft);
     if (json_flag_at(draft->transfer, "reconciled"))
@@ -122,7 +139,7 @@ static void say_transfer(struct draft *draft) {
 
 static void say_reconciled(struct draft *draft) {
     const char *action = json_text_at(draft->data, "action");
-    say_amount(draft, transfer_verb(draft));
+    say_movement(draft);
     if (text_equal(action, "mint"))
         DETAIL(draft, "from a mint");
     else if (text_equal(action, "remainder"))
@@ -134,7 +151,7 @@ static void say_reconciled(struct draft *draft) {
 }
 
 static void say_allowance(struct draft *draft) {
-    AUTO_FREE char *allower = phrase_address(json_text_at(draft->data, "allower"));
+    AUTO_FREE char *allower = phrase_party(json_text_at(draft->data, "allower"), draft->contacts);
     uint64_t expiration = json_digits_at(draft->data, "expiration");
     char date[DATE_TEXT_SIZE];
     say_amount(draft, "Allowed to spend");
@@ -146,8 +163,46 @@ static void say_allowance(struct draft *draft) {
 
 static void say_fields(struct draft *draft, const char *noun) {
     HEADLINE(draft, "%s on %s", noun, draft->channel);
-    draft->detail = phrase_fields(draft->data);
+    draft->detail = phrase_fields(draft->data, draft->contacts);
     draft->joint = ": ";
+}
+
+/* Base units would be misread as tokens. */
+static char *field_in_words(const struct draft *draft, const char *label, const json_t *value) {
+    bool in_tokens = draft->symbol && (text_equal(label, "amount") || text_equal(label, "balance"));
+    AUTO_FREE char *words =
+        in_tokens ? phrase_amount(json_string_value(value), draft->decimals) : NULL;
+    if (!words)
+        words = phrase_value(value, draft->contacts);
+    bool bound = json_array_has_text(json_object_get(draft->record, "at_least"), label);
+    return format("%s%s", bound ? "at least " : "", words);
+}
+
+static void say_template(struct draft *draft) {
+    json_auto_t *fields = json_object();
+    const char *label;
+    json_t *value;
+    json_object_foreach ((json_t *)draft->data, label, value) {
+        AUTO_FREE char *words = field_in_words(draft, label, value);
+        json_put_text(fields, label, words);
+    }
+    AUTO_FREE char *sentence = phrase_fill(draft->template, fields);
+    HEADLINE(draft, "%s", sentence);
+}
+
+static void say_retracted(struct draft *draft) {
+    HEADLINE(draft, "Retracted a notification on %s", draft->channel);
+    DETAIL(draft, "that one operator reported and that proved false");
+}
+
+/* A `confirmed` record does not say what kind it was, but only a `possible` has a chance or lacks a
+ * payload. */
+static bool is_possible(const json_t *record) {
+    const char *kind = json_text_at(record, "kind");
+    return text_equal(kind, "possible") ||
+           (text_equal(kind, "confirmed") &&
+            (json_object_get(record, "chance") ||
+             (!json_object_get(record, "raw") && !json_object_get(record, "data"))));
 }
 
 static void say_possible(struct draft *draft) {
@@ -187,8 +242,12 @@ static void say_record(struct draft *draft) {
         say_missed_counters(draft, counters);
     else if (text_equal(kind, "gap"))
         say_missed_blocks(draft);
-    else if (text_equal(kind, "possible"))
+    else if (text_equal(kind, "retracted"))
+        say_retracted(draft);
+    else if (is_possible(draft->record))
         say_possible(draft);
+    else if (draft->template && draft->data)
+        say_template(draft);
     else if (draft->symbol && text_equal(kind, "reconciled"))
         say_reconciled(draft);
     else if (draft->symbol && (draft->transfer || on_transfer_channel(draft)))
@@ -200,27 +259,34 @@ static void say_record(struct draft *draft) {
 }
 
 /* Only the headline and the detail are left to free. */
-static struct draft compose(const json_t *record, const struct token *token) {
+static struct draft compose(const json_t *record, struct wording_context context) {
+    const struct token *token = context.token;
     const json_t *transfer = json_object_get(record, "transfer");
     const char *channel = json_text_at(record, "channel");
     struct draft draft = {
         .record = record,
         .data = json_object_get(record, "data"),
         .transfer = transfer,
+        .contacts = context.contacts,
+        .template = context.template,
         .channel = name_from(channel ? channel : ""),
         /* A transfer still names its token after the watch was removed. */
         .symbol = name_from(token ? token->symbol : json_text_at(transfer, "symbol")),
         .decimals = token ? token->decimals : (unsigned)json_number_at(transfer, "decimals"),
         .joint = " ",
     };
+    if (text_equal(json_text_at(record, "kind"), "confirmed"))
+        HEADLINE(&draft, "Confirmed:");
     say_record(&draft);
+    if (json_flag_at(record, "unconfirmed"))
+        HEADLINE(&draft, "(unconfirmed)");
     replace_string(&draft.channel, NULL);
     replace_string(&draft.symbol, NULL);
     return draft;
 }
 
-struct wording wording_of(const json_t *record, const struct token *token) {
-    struct draft draft = compose(record, token);
+struct wording wording_of(const json_t *record, struct wording_context context) {
+    struct draft draft = compose(record, context);
     return (struct wording){draft.headline, draft.detail ? draft.detail : copy_string("")};
 }
 
@@ -231,7 +297,7 @@ void wording_clear(struct wording *wording) {
 }
 
 char *wording_summary(const json_t *record, const struct token *token) {
-    struct draft draft = compose(record, token);
+    struct draft draft = compose(record, (struct wording_context){.token = token});
     if (draft.detail)
         phrase_add(&draft.headline, draft.joint, "%s", draft.detail);
     free(draft.detail);

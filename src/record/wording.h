@@ -11,8 +11,15 @@ struct wording {
     char *detail;   /* "from secret1dg4g…2gv5"; may be empty */
 };
 
-/* `token` is NULL unless the record's contract is a SNIP-20 token. */
-struct wording wording_of(const json_t *record, const struct token *token);
+/* What goes into the words beside the record. Any member may be NULL. */
+struct wording_context {
+    const struct token *token; /* if the record's contract is a SNIP-20 token */
+    const json_t *contacts;    /* names by address */
+    const char *template;      /* the user's own headline for the channel, as for phrase_fill() */
+};
+
+/* The headline itself says so if the record is unconfirmed. */
+struct wording wording_of(const json_t *record, struct wording_context context);
 void wording_clear(struct wording *wording);
 
 /* The headline and the detail as one sentence: the record's `summary`. */
