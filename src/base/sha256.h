@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nettle/sha2.h>
+#include <nettle/version.h>
 
 #define SHA256_SIZE SHA256_DIGEST_SIZE
 
@@ -9,5 +10,9 @@ static inline void sha256(const void *bytes, size_t size, uint8_t ret[SHA256_SIZ
     struct sha256_ctx hash;
     sha256_init(&hash);
     sha256_update(&hash, size, bytes);
+#if NETTLE_VERSION_MAJOR >= 4
+    sha256_digest(&hash, ret);
+#else
     sha256_digest(&hash, SHA256_SIZE, ret);
+#endif
 }

@@ -1,6 +1,5 @@
 #include "net/endpoint.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,48 +8,23 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "net/json_view.h"
+#include "net/pace.h"
 
-#define RATE_LIMIT_TRIES 6
-#define LONGEST_WAIT (10 * SECOND)
+/* How many refusals in a row, to anyone, end a request: about 6 seconds of 429, or 2 of bare 503.
+ */
+#define LIMITS_IN_A_ROW 6
+#define UNSURE_IN_A_ROW 5
+/* How often one request is sent while others get through. */
+#define TRIES_MAX 8
 #define QUOTE_LIMIT 120
-#define SHORTEST_KEY 20
 
-/* Providers put API keys in the path, where they are the only segments this long. */
-static void mask_keys(char *path) {
-    for (char *slash = path; (slash = strchr(slash, '/')); slash++) {
-        char *end = strchrnul(slash + 1, '/');
-        if (end - slash <= SHORTEST_KEY)
-            continue;
-        memmove(slash + 4, end, strlen(end) + 1);
-        memset(slash + 1, '.', 3);
-    }
-}
-
-static char *without_credentials(const char *url) {
-    CURLU *parts = must(curl_url());
-    curl_url_set(parts, CURLUPART_URL, url, 0);
-    curl_url_set(parts, CURLUPART_USER, NULL, 0);
-    curl_url_set(parts, CURLUPART_PASSWORD, NULL, 0);
-    AUTO_FREE char *text = must(http_url_part(parts, CURLUPART_URL, 0));
-    mask_keys(strstr(text, "://") + strlen("://"));
-    size_t length = strlen(text);
-    char *name = text_printable(text, text[length - 1] == '/' ? length - 1 : length, 200);
-    curl_url_cleanup(parts);
-    return name;
-}
-
-/* The last two labels of a domain name. An address or a bare name counts whole, with its port. */
-static char *operator_of(const char *url) {
-    CURLU *parts = must(curl_url());
-    curl_url_set(parts, CURLUPART_URL, url, 0);
-    AUTO_FREE char *host = must(http_url_part(parts, CURLUPART_HOST, 0));
-    AUTO_FREE char *port = http_url_part(parts, CURLUPART_PORT, 0);
-    curl_url_cleanup(parts);
-    const char *last_dot = strrchr(host, '.');
-    if (!last_dot || !isalpha((unsigned char)last_dot[1]))
-        return port ? format("%s:%s", host, port) : copy_string(host);
-    const char *dot_before = memrchr(host, '.', (size_t)(last_dot - host));
-    return copy_string(dot_before ? dot_before + 1 : host);
+/* Endpoints that differ only in their secrets are told apart by their place in the list. */
+static char *distinct_name(const struct endpoints *endpoints, size_t index) {
+    const char *name = endpoints->list[index].address->name;
+    for (size_t i = 0; i < endpoints->count; i++)
+        if (i != index && text_equal(endpoints->list[i].address->name, name))
+            return format("%s (%zu)", name, index + 1);
+    return copy_string(name);
 }
 
 void endpoints_init(struct endpoints *endpoints, const struct network *network,
@@ -59,15 +33,20 @@ void endpoints_init(struct endpoints *endpoints, const struct network *network,
     for (size_t i = 0; i < urls->count; i++)
         endpoints->list[i] = (struct endpoint){.network = network,
                                                .url = urls->urls[i],
-                                               .trusted = urls->trusted[i],
-                                               .operator= operator_of(urls->urls[i]),
-                                               .name = without_credentials(urls->urls[i])};
+                                               .address = address_new(urls->urls[i]),
+                                               .pace = pace_acquire(urls->urls[i]),
+                                               .trusted = urls->trusted[i]};
+    for (size_t i = 0; i < urls->count; i++) {
+        endpoints->list[i].name = distinct_name(endpoints, i);
+        endpoints->list[i].operator= endpoints->list[i].address->operator_key;
+    }
 }
 
 void endpoints_clear(struct endpoints *endpoints) {
     for (size_t i = 0; i < endpoints->count; i++) {
+        address_free(endpoints->list[i].address);
+        pace_release(endpoints->list[i].pace);
         free(endpoints->list[i].name);
-        free(endpoints->list[i].operator);
         free(endpoints->list[i].error);
     }
 }
@@ -89,9 +68,12 @@ void endpoints_describe(const struct endpoints *endpoints, const char *role, jso
 }
 
 static void note_error(struct endpoint *endpoint, const struct fault *fault) {
-    log_at(text_equal(endpoint->error, fault->message) ? LOG_DEBUG : LOG_WARNING, "%s",
-           fault->message);
-    replace_string(&endpoint->error, fault->message);
+    AUTO_FREE char *message = copy_string(fault->message);
+    size_t name_length = strlen(endpoint->name);
+    char *words = message + (strncmp(message, endpoint->name, name_length) == 0 ? name_length : 0);
+    address_redact(endpoint->address, words, strlen(words));
+    log_at(text_equal(endpoint->error, message) ? LOG_DEBUG : LOG_WARNING, "%s", message);
+    replace_string(&endpoint->error, message);
     endpoint->error_is_news = true;
 }
 
@@ -114,13 +96,21 @@ void endpoint_succeeded(struct endpoint *endpoint) {
 bool endpoint_check_chain(struct endpoint *endpoint, const char *chain_id, struct fault *fault) {
     endpoint->checked = text_equal(chain_id, endpoint->network->chain_id);
     endpoint->foreign = !endpoint->checked;
+    AUTO_FREE char *shown = copy_string(chain_id);
+    address_redact(endpoint->address, shown, strlen(shown));
     return endpoint->checked ||
            fail(fault, FAULT_UNAVAILABLE, "%s serves the chain %.64s, but chain-id is %s",
-                endpoint->name, chain_id, endpoint->network->chain_id);
+                endpoint->name, shown, endpoint->network->chain_id);
 }
 
 bool endpoint_unexpected(const struct endpoint *endpoint, const struct http_response *response,
                          const char *expected, struct fault *fault) {
+    if (response->redirect) {
+        AUTO_FREE char *words =
+            address_describe_redirect(endpoint->address, response->status, response->redirect);
+        return fail(fault, FAULT_UNAVAILABLE, "%s answered %s", endpoint->name, words);
+    }
+    address_redact(endpoint->address, response->body, response->size);
     struct view body = view_of(response->body, response->size);
     AUTO_FREE char *start = text_printable(body.at, (size_t)(body.end - body.at), QUOTE_LIMIT);
     AUTO_FREE char *quote = format("\"%s\"", text_trim(start));
@@ -129,12 +119,28 @@ bool endpoint_unexpected(const struct endpoint *endpoint, const struct http_resp
                 response->status, what, expected);
 }
 
+void endpoint_slow_down(struct endpoint *endpoint) {
+    uint64_t now = clock_now();
+    pace_note(endpoint->pace, pace_take_turn(endpoint->pace, now), REFUSAL_LIMIT, 0, now);
+}
+
+void endpoint_limited(struct endpoint *endpoint, struct fault *ret) {
+    fail(ret, FAULT_UNAVAILABLE, "%s is limiting our requests", endpoint->name);
+    note_error(endpoint, ret);
+    endpoint->retry_at = endpoint->resume_at = pace_state(endpoint->pace).resume_at;
+    if (!endpoint->limited_since)
+        endpoint->limited_since = clock_now();
+}
+
+/* One request, through all its tries. */
 struct exchange {
     struct http *http;
     struct endpoint *endpoint;
-    char *url, *json;
+    char *suffix, *json;
     size_t limit;
+    struct pace_turn turn;
     unsigned tries;
+    bool slash_changed, redirected;
     endpoint_done *done;
     void *context;
 };
@@ -142,46 +148,119 @@ struct exchange {
 static void conclude(struct exchange *exchange, struct http_response *response,
                      const struct fault *fault) {
     exchange->done(exchange->context, response, fault);
-    free(exchange->url);
+    free(exchange->suffix);
     free(exchange->json);
     free(exchange);
 }
 
-static http_done on_response;
+static void give_up_on_limit(struct exchange *exchange) {
+    struct fault fault;
+    endpoint_limited(exchange->endpoint, &fault);
+    conclude(exchange, &(struct http_response){.status = 429}, &fault);
+}
 
-/* Being told to slow down is not a failure, and is not counted as one. */
-static void send_when_allowed(struct exchange *exchange) {
+static void give_up_on_outage(struct exchange *exchange) {
+    struct fault fault;
+    fail(&fault, FAULT_UNAVAILABLE, "%s keeps answering HTTP 503: it is down or overloaded",
+         exchange->endpoint->name);
+    endpoint_failed(exchange->endpoint, &fault);
+    conclude(exchange, &(struct http_response){.status = 503}, &fault);
+}
+
+static void give_up_on_error(struct exchange *exchange, struct http_response *response) {
     struct endpoint *endpoint = exchange->endpoint;
+    struct fault fault;
+    AUTO_FREE char *error = copy_string(response->error);
+    address_redact(endpoint->address, error, strlen(error));
+    fail(&fault, FAULT_UNAVAILABLE, "%s: %s", endpoint->name, error);
+    if (!response->aborted && !response->too_large)
+        endpoint_failed(endpoint, &fault);
+    conclude(exchange, response, &fault);
+}
+
+static http_done on_turn, on_response;
+
+static void wait_for_turn(struct exchange *exchange) {
+    struct pace *pace = exchange->endpoint->pace;
     uint64_t now = clock_now();
-    uint64_t delay = endpoint->resume_at > now ? endpoint->resume_at - now : 0;
-    if (delay <= LONGEST_WAIT && exchange->tries++ < RATE_LIMIT_TRIES) {
-        struct http_request request = {exchange->url, exchange->json, exchange->limit, delay};
-        http_send(exchange->http, &request, on_response, exchange);
+    if (pace_state(pace).resume_at > now + PACE_LONGEST_WAIT) {
+        give_up_on_limit(exchange);
         return;
     }
-    struct fault fault;
-    fail(&fault, FAULT_UNAVAILABLE, "%s is limiting our requests (HTTP 429)", endpoint->name);
-    note_error(endpoint, &fault);
-    endpoint->retry_at = endpoint->resume_at;
-    conclude(exchange, &(struct http_response){.status = 429}, &fault);
+    exchange->turn = pace_take_turn(pace, now);
+    http_wait(exchange->http, exchange->turn.time - now, on_turn, exchange);
+}
+
+/* After a refusal, be it of this request or of one ahead of it. */
+static void queue_again(struct exchange *exchange) {
+    struct pace_state pace = pace_state(exchange->endpoint->pace);
+    bool unsure = pace.last_refusal == REFUSAL_UNSURE;
+    if (pace.refusals_in_a_row < (unsure ? UNSURE_IN_A_ROW : LIMITS_IN_A_ROW) &&
+        exchange->tries < TRIES_MAX)
+        wait_for_turn(exchange);
+    else if (unsure)
+        give_up_on_outage(exchange);
+    else
+        give_up_on_limit(exchange);
+}
+
+static char *url_of(const struct exchange *exchange) {
+    const struct address *address = exchange->endpoint->address;
+    if (!*exchange->suffix && !exchange->slash_changed)
+        return format("%s%s%s", address->origin, address->path, address->query);
+    bool adds_slash = !*exchange->suffix && strrchr(address->path, '/')[1] != '\0';
+    AUTO(wipe_indirect) char *target = address_below(address, adds_slash ? "/" : exchange->suffix);
+    return format("%s%s", address->origin, target);
+}
+
+static void send_now(struct exchange *exchange) {
+    struct endpoint *endpoint = exchange->endpoint;
+    exchange->tries++;
+    exchange->slash_changed = endpoint->slash_changed;
+    AUTO(wipe_indirect) char *url = url_of(exchange);
+    struct http_request request = {.url = endpoint->socket_only ? endpoint->url : url,
+                                   .json = exchange->json,
+                                   .limit = exchange->limit,
+                                   .headers = endpoint->address->headers};
+    if (endpoint->socket_only)
+        rpc_socket_send(exchange->http, &endpoint->sockets, &request, on_response, exchange);
+    else
+        http_send(exchange->http, &request, on_response, exchange);
+}
+
+static void on_turn(void *context, struct http_response *wait) {
+    struct exchange *exchange = context;
+    if (wait->aborted)
+        give_up_on_error(exchange, wait);
+    else if (pace_turn_holds(exchange->endpoint->pace, exchange->turn))
+        send_now(exchange);
+    else
+        queue_again(exchange);
+}
+
+/* The one redirect that is followed, since it takes the request and its key nowhere else. */
+static bool follow_slash_redirect(struct exchange *exchange, const char *target) {
+    if (!target || *exchange->suffix || exchange->redirected ||
+        !address_has_path_of(exchange->endpoint->address, target))
+        return false;
+    exchange->redirected = true;
+    exchange->endpoint->slash_changed = !exchange->slash_changed;
+    wait_for_turn(exchange);
+    return true;
 }
 
 static void on_response(void *context, struct http_response *response) {
     struct exchange *exchange = context;
     struct endpoint *endpoint = exchange->endpoint;
-    struct fault fault;
     if (response->error) {
-        fail(&fault, FAULT_UNAVAILABLE, "%s: %s", endpoint->name, response->error);
-        if (!response->aborted && !response->too_large)
-            endpoint_failed(endpoint, &fault);
-        conclude(exchange, response, &fault);
-    } else if (response->status == 429 || (response->status == 503 && response->retry_after)) {
-        uint64_t pause = clock_backoff(exchange->tries + 3, LONGEST_WAIT);
-        endpoint->resume_at = clock_now() + (response->retry_after ? response->retry_after : pause);
-        if (!endpoint->limited_since)
-            endpoint->limited_since = clock_now();
-        send_when_allowed(exchange);
-    } else {
+        give_up_on_error(exchange, response);
+        return;
+    }
+    enum refusal refusal = refusal_of(response->status, response->retry_after);
+    pace_note(endpoint->pace, exchange->turn, refusal, response->retry_after, clock_now());
+    if (refusal != REFUSAL_NONE) {
+        queue_again(exchange);
+    } else if (!follow_slash_redirect(exchange, response->redirect)) {
         endpoint->limited_since = 0;
         conclude(exchange, response, NULL);
     }
@@ -192,10 +271,10 @@ void endpoint_send(struct http *http, struct endpoint *endpoint, const struct ht
     struct exchange *exchange = NEW(struct exchange);
     *exchange = (struct exchange){.http = http,
                                   .endpoint = endpoint,
-                                  .url = format("%s%s", endpoint->url, request->url),
+                                  .suffix = copy_string(request->url),
                                   .json = copy_string(request->json),
                                   .limit = request->limit,
                                   .done = done,
                                   .context = context};
-    send_when_allowed(exchange);
+    wait_for_turn(exchange);
 }

@@ -4,7 +4,9 @@
 #include <jansson.h>
 
 #include "base/fault.h"
+#include "net/address.h"
 #include "net/http.h"
+#include "net/rpc_socket.h"
 
 /* What an RPC node's `status` said. */
 struct node_status {
@@ -15,10 +17,13 @@ struct node_status {
 
 struct endpoint {
     const struct network *network;
-    const char *url;
-    bool trusted;    /* the user has said that it is believed alone */
-    char *name;      /* the URL without credentials, for people to see */
-    char *operator;  /* equal for endpoints that one party runs; never shown: it may hold a key */
+    const char *url; /* its entry in the `url_list`, with secrets */
+    struct address *address;
+    struct pace *pace; /* shared with other threads */
+    bool trusted;      /* the user has said that it is believed alone */
+    char *name;        /* for people to see: without secrets, and unlike any other in its list */
+    const char *
+    operator;        /* equal for endpoints that one party runs; never shown: it may hold a key */
     uint64_t errors; /* how often it has failed */
     char *error;     /* of the last request, if that failed */
     bool error_is_news; /* for whoever publishes it to reset */
@@ -27,11 +32,15 @@ struct endpoint {
     unsigned failures;
     uint64_t retry_at;      /* background work leaves it alone until then */
     uint64_t resume_at;     /* a rate limit holds every request until then */
-    uint64_t limited_since; /* it has answered nothing but 429 since then; or 0 */
+    uint64_t limited_since; /* it has answered nothing but "slow down" since then; or 0 */
     struct node_status status;
     uint64_t pruned_below; /* by its own errors, since some nodes give 0 as their earliest */
     size_t batch_limit;    /* 0 until a batch has failed */
     unsigned full_batches; /* that succeeded since the limit last changed */
+    bool slash_changed; /* it redirects its written path to that with a final slash added or dropped
+                         */
+    bool socket_only;   /* JSON-RPC goes over a WebSocket, since HTTP gave none */
+    struct rpc_sockets sockets;
 };
 
 struct endpoints {
@@ -62,11 +71,19 @@ bool endpoint_check_chain(struct endpoint *endpoint, const char *chain_id, struc
 bool endpoint_unexpected(const struct endpoint *endpoint, const struct http_response *response,
                          const char *expected, struct fault *fault);
 
-/* With a `fault` there was no answer, and the endpoint's back-off has been started. */
+/* With a `fault` there was no answer. The endpoint's back-off has been started, unless the request
+ * was aborted, its answer was too large, or `response->status` is 429 for a rate limit. */
 typedef void endpoint_done(void *context, struct http_response *response,
                            const struct fault *fault);
 
-/* `request->url` is the part after the endpoint's own. A short rate limit is waited out; under a
- * long one `done` is called at once. */
+/* `request->url` is the part after the endpoint's own, and may be empty. The request keeps the
+ * endpoint's pace, and is repeated if it is refused for its speed. Under a long rate limit `done`
+ * is called at once. */
 void endpoint_send(struct http *http, struct endpoint *endpoint, const struct http_request *request,
                    endpoint_done *done, void *context);
+
+/* For a rate limit that only shows in the body: slows the pace. */
+void endpoint_slow_down(struct endpoint *endpoint);
+
+/* Notes a rate limit that has outlasted a request's patience, which is no failure. */
+void endpoint_limited(struct endpoint *endpoint, struct fault *ret);

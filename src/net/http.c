@@ -2,20 +2,20 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 
 #include "base/memory.h"
 #include "base/timer.h"
 
-/* Kept-alive connections are dropped this soon, so that none outlives a suspend or the last watch.
- */
-#define IDLE_LIFETIME (5 * SECOND)
 #define LONGEST_TRANSFER_SECONDS 600L
 
 struct transfer {
     LIST_ENTRY(transfer) link;
     struct http *http;
-    CURL *easy;
+    CURL *easy; /* NULL for a wait */
+    struct curl_slist *headers;
     struct timer *start;
     struct http_response response;
     size_t limit, capacity;
@@ -25,20 +25,24 @@ struct transfer {
     void *context;
 };
 
+struct http_wait {
+    struct transfer transfer;
+};
+
 struct http {
     sd_event *loop;
     const struct network *network;
     CURLM *multi;
-    struct curl_slist *json_headers;
     struct timer *curl_timer, *idle_timer;
     LIST_HEAD(, transfer) transfers;
     struct transfer *dialled; /* curl closes its connection once it leaves the multi handle */
 };
 
 static void free_transfer(struct transfer *transfer) {
-    if (transfer->http->multi)
+    if (transfer->http->multi && transfer->easy)
         curl_multi_remove_handle(transfer->http->multi, transfer->easy);
     curl_easy_cleanup(transfer->easy);
+    http_headers_free(transfer->headers);
     timer_free(transfer->start);
     free(transfer->response.body);
     free(transfer);
@@ -55,7 +59,11 @@ static void finish(struct transfer *transfer) {
     if (transfer != http->dialled)
         free_transfer(transfer);
     if (LIST_EMPTY(&http->transfers) && !http->dialled)
-        timer_start(http->idle_timer, IDLE_LIFETIME);
+        timer_start(http->idle_timer, HTTP_IDLE_LIFETIME);
+}
+
+uint64_t http_retry_after(int64_t seconds) {
+    return (uint64_t)MAX(0, MIN(seconds, 3600)) * SECOND;
 }
 
 static void finish_with(CURL *easy, CURLcode code) {
@@ -65,10 +73,10 @@ static void finish_with(CURL *easy, CURLcode code) {
     curl_off_t seconds = 0;
     curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &response->status);
     curl_easy_getinfo(easy, CURLINFO_RETRY_AFTER, &seconds);
-    if (seconds > 0)
-        response->retry_after = seconds < 3600 ? (uint64_t)seconds * SECOND : HOUR;
+    curl_easy_getinfo(easy, CURLINFO_REDIRECT_URL, &response->redirect);
+    response->retry_after = http_retry_after(seconds);
     if (response->too_large)
-        response->error = "the answer is too large";
+        response->error = HTTP_TOO_LARGE;
     else if (code != CURLE_OK)
         response->error = transfer->error[0] ? transfer->error : curl_easy_strerror(code);
     finish(transfer);
@@ -129,6 +137,10 @@ static void drop_connections(void *context) {
 static void start_transfer(void *context) {
     struct transfer *transfer = context;
     struct http *http = transfer->http;
+    if (!transfer->easy) {
+        finish(transfer);
+        return;
+    }
     if (!http->multi) {
         http->multi = must(curl_multi_init());
         curl_multi_setopt(http->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
@@ -136,6 +148,10 @@ static void start_transfer(void *context) {
         curl_multi_setopt(http->multi, CURLMOPT_TIMERFUNCTION, set_curl_timer);
         curl_multi_setopt(http->multi, CURLMOPT_TIMERDATA, http);
         curl_multi_setopt(http->multi, CURLMOPT_MAXCONNECTS, 2L * ENDPOINTS_MAX);
+#if LIBCURL_VERSION_NUM >= 0x081400
+        /* From 8.20 on the lookup threads are the multi handle's, and it would wait for them. */
+        curl_multi_setopt(http->multi, CURLMOPT_QUICK_EXIT, 1L);
+#endif
     }
     curl_multi_add_handle(http->multi, transfer->easy);
 }
@@ -181,10 +197,29 @@ static void set_patience(CURL *easy, const struct network *network) {
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
 }
 
+static void schedule(struct transfer *transfer, struct http *http, uint64_t delay, http_done *done,
+                     void *context) {
+    *transfer = (struct transfer){.http = http, .done = done, .context = context};
+    transfer->start = timer_new(http->loop, start_transfer, transfer);
+    timer_start(transfer->start, delay);
+    timer_stop(http->idle_timer);
+    LIST_INSERT_HEAD(&http->transfers, transfer, link);
+}
+
+struct http_wait *http_wait(struct http *http, uint64_t delay, http_done *done, void *context) {
+    struct http_wait *wait = NEW(struct http_wait);
+    schedule(&wait->transfer, http, delay, done, context);
+    return wait;
+}
+
+void http_wait_restart(struct http_wait *wait, uint64_t delay) {
+    timer_start(wait->transfer.start, delay);
+}
+
 static struct transfer *new_transfer(struct http *http, const char *url, uint64_t delay,
                                      http_done *done, void *context) {
     struct transfer *transfer = NEW(struct transfer);
-    *transfer = (struct transfer){.http = http, .done = done, .context = context};
+    schedule(transfer, http, delay, done, context);
     transfer->easy = must(curl_easy_init());
     curl_easy_setopt(transfer->easy, CURLOPT_URL, url);
     curl_easy_setopt(transfer->easy, CURLOPT_PRIVATE, transfer);
@@ -193,10 +228,6 @@ static struct transfer *new_transfer(struct http *http, const char *url, uint64_
     curl_easy_setopt(transfer->easy, CURLOPT_WRITEDATA, transfer);
     set_route(transfer->easy, http->network);
     set_patience(transfer->easy, http->network);
-    transfer->start = timer_new(http->loop, start_transfer, transfer);
-    timer_start(transfer->start, delay);
-    timer_stop(http->idle_timer);
-    LIST_INSERT_HEAD(&http->transfers, transfer, link);
     return transfer;
 }
 
@@ -206,14 +237,18 @@ void http_send(struct http *http, const struct http_request *request, http_done 
     transfer->limit = request->limit;
     curl_easy_setopt(transfer->easy, CURLOPT_ACCEPT_ENCODING, "");
     curl_easy_setopt(transfer->easy, CURLOPT_USERAGENT, HTTP_USER_AGENT);
-    if (request->json) {
+    for (const struct curl_slist *header = request->headers; header; header = header->next)
+        transfer->headers = must(curl_slist_append(transfer->headers, header->data));
+    if (request->json && !http_headers_have(request->headers, "Content-Type"))
+        transfer->headers =
+            must(curl_slist_append(transfer->headers, "Content-Type: application/json"));
+    curl_easy_setopt(transfer->easy, CURLOPT_HTTPHEADER, transfer->headers);
+    if (request->json)
         curl_easy_setopt(transfer->easy, CURLOPT_COPYPOSTFIELDS, request->json);
-        curl_easy_setopt(transfer->easy, CURLOPT_HTTPHEADER, http->json_headers);
-    }
 }
 
-void http_dial(struct http *http, const char *url, http_done *done, void *context) {
-    struct transfer *transfer = new_transfer(http, url, 0, done, context);
+void http_dial(struct http *http, const char *url, uint64_t delay, http_done *done, void *context) {
+    struct transfer *transfer = new_transfer(http, url, delay, done, context);
     transfer->dials = true;
     curl_easy_setopt(transfer->easy, CURLOPT_CONNECT_ONLY, 1L);
     curl_easy_setopt(transfer->easy, CURLOPT_HTTPPROXYTUNNEL, 1L);
@@ -223,10 +258,17 @@ void http_dial(struct http *http, const char *url, http_done *done, void *contex
 struct http *http_new(sd_event *loop, const struct network *network) {
     struct http *http = NEW(struct http);
     *http = (struct http){.loop = loop, .network = network};
-    http->json_headers = must(curl_slist_append(NULL, "Content-Type: application/json"));
     http->curl_timer = timer_new(loop, on_curl_timer, http);
     http->idle_timer = timer_new(loop, drop_connections, http);
     return http;
+}
+
+sd_event *http_loop(const struct http *http) {
+    return http->loop;
+}
+
+const struct network *http_network(const struct http *http) {
+    return http->network;
 }
 
 void http_abort(struct http *http) {
@@ -246,7 +288,6 @@ void http_free(struct http *http) {
     drop_connections(http);
     timer_free(http->curl_timer);
     timer_free(http->idle_timer);
-    curl_slist_free_all(http->json_headers);
     free(http);
 }
 
@@ -256,4 +297,22 @@ char *http_url_part(CURLU *url, CURLUPart part, unsigned flags) {
     char *copy = copy_string(text);
     curl_free(text);
     return copy;
+}
+
+void http_url_cleanup(CURLU **url) {
+    curl_url_cleanup(*url);
+}
+
+bool http_headers_have(const struct curl_slist *headers, const char *name) {
+    size_t length = strlen(name);
+    for (; headers; headers = headers->next)
+        if (strncasecmp(headers->data, name, length) == 0 && headers->data[length] == ':')
+            return true;
+    return false;
+}
+
+void http_headers_free(struct curl_slist *headers) {
+    for (struct curl_slist *header = headers; header; header = header->next)
+        explicit_bzero(header->data, strlen(header->data));
+    curl_slist_free_all(headers);
 }

@@ -89,6 +89,11 @@ bool view_is_array(struct view value) {
     return begins_with(value, '[');
 }
 
+size_t view_size(struct view value) {
+    struct view rest = value;
+    return value.at && skip_value(&rest) ? (size_t)(rest.at - value.at) : 0;
+}
+
 bool view_is_true(struct view value) {
     return begins_with(value, 't');
 }

@@ -19,6 +19,9 @@ struct view view_of(const char *text, size_t size);
 bool view_is_object(struct view value);
 bool view_is_array(struct view value);
 
+/* The length of its text; 0 if it is not a whole value. */
+size_t view_size(struct view value);
+
 struct view view_member(struct view object, const char *name);
 
 /* Finds several members in one pass. `names` ends with NULL. False if `object` is not a whole one.

@@ -7,7 +7,8 @@
 
 #define ENDPOINTS_MAX 16
 
-/* Distinct http or https base URLs with no trailing slash or query. They may hold credentials. */
+/* Distinct endpoints. Each entry is an http, https, ws or wss URL, and then a line "Name: value"
+ * for each header. Entries may hold secrets, and net/address.h reads them. */
 struct url_list {
     char *urls[ENDPOINTS_MAX];
     bool trusted[ENDPOINTS_MAX]; /* given as trusted-rpc or trusted-lcd */

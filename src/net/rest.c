@@ -1,6 +1,7 @@
 #include "net/rest.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/json.h"
 #include "base/memory.h"
@@ -26,7 +27,7 @@ static void conclude(struct get *get, json_t *reply, const struct fault *fault) 
 static bool check_reply(const struct get *get, const json_t *reply,
                         const struct http_response *response, struct fault *fault) {
     const char *chain_id = json_text_at(json_object_get(reply, "default_node_info"), "network");
-    if (get->checking ? !chain_id : !json_is_object(reply))
+    if (response->redirect || (get->checking ? !chain_id : !json_is_object(reply)))
         return endpoint_unexpected(get->endpoint, response, EXPECTED, fault);
     return !get->checking || endpoint_check_chain(get->endpoint, chain_id, fault);
 }
@@ -39,16 +40,28 @@ static json_t *parse(const struct http_response *response) {
     return values <= VALUES_MAX ? json_loadb(response->body, response->size, 0, NULL) : NULL;
 }
 
+/* A gateway's refusal has the form of an LCD's error, and may echo the API key. */
+static void redact_message(const struct endpoint *endpoint, json_t *reply) {
+    AUTO_FREE char *message = copy_string(json_text_at(reply, "message"));
+    if (!message)
+        return;
+    address_redact(endpoint->address, message, strlen(message));
+    json_object_set_new(reply, "message", json_string(message));
+}
+
 static void send_request(struct get *get);
 
 static void on_response(void *context, struct http_response *response, const struct fault *fault) {
     struct get *get = context;
+    struct fault wrong;
     if (fault) {
-        conclude(get, NULL, fault);
+        wrong = *fault;
+        if (response->too_large && !get->checking)
+            wrong.kind = FAULT_UNSUPPORTED;
+        conclude(get, NULL, &wrong);
         return;
     }
     json_auto_t *reply = parse(response);
-    struct fault wrong;
     if (!check_reply(get, reply, response, &wrong)) {
         endpoint_failed(get->endpoint, &wrong);
         conclude(get, NULL, &wrong);
@@ -56,6 +69,7 @@ static void on_response(void *context, struct http_response *response, const str
         get->checking = false;
         send_request(get);
     } else {
+        redact_message(get->endpoint, reply);
         conclude(get, reply, NULL);
     }
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/log.h"
@@ -9,13 +10,20 @@
 #include "net/block.h"
 
 #define FULL_BATCHES_TO_GROW 16
+#define FRUITLESS_TRIES_MAX 8
 
 struct batch {
     struct http *http;
     struct endpoint *endpoint;
     json_t *calls;
-    size_t answered, in_flight;
+    enum { CALL_WAITING, CALL_SENT, CALL_LIMITED, CALL_DONE } states[RPC_BATCH_MAX];
+    size_t in_flight;
+    size_t former_batch_limit;
+    unsigned fruitless_tries; /* in which every call was refused for its speed */
+    bool may_try_socket;
+    struct fault http_fault;     /* kept while the WebSocket is tried */
     char *bodies[RPC_BATCH_MAX]; /* the answers point into them */
+    size_t body_count;
     struct rpc_answers answers;
     rpc_done *done;
     void *context;
@@ -40,35 +48,72 @@ char *rpc_error_text(struct view error, char ret[RPC_ERROR_SIZE]) {
     return ret;
 }
 
+static size_t count_calls(const struct batch *batch, unsigned state) {
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(batch->calls); i++)
+        count += batch->states[i] == state;
+    return count;
+}
+
+static void move_calls(struct batch *batch, unsigned from, unsigned to) {
+    for (size_t i = 0; i < json_array_size(batch->calls); i++)
+        if (batch->states[i] == from)
+            batch->states[i] = to;
+}
+
 static void conclude(struct batch *batch, const struct fault *fault) {
     batch->answers.fault = fault;
+    while (fault && batch->states[batch->answers.failed_call] == CALL_DONE)
+        batch->answers.failed_call++;
     batch->done(batch->context, &batch->answers);
-    for (size_t i = 0; i < RPC_BATCH_MAX; i++)
+    for (size_t i = 0; i < batch->body_count; i++)
         free(batch->bodies[i]);
     json_decref(batch->calls);
     free(batch);
 }
 
-static bool take_answer(struct batch *batch, struct view answer) {
+/* Gateways that count each call of a batch refuse the surplus ones with an error of their own. */
+static bool is_rate_limit(struct view error) {
+    char text[RPC_ERROR_SIZE];
+    uint64_t code;
+    if (view_number(view_member(error, "code"), &code) && code == 429)
+        return true;
+    return view_copy(view_member(error, "message"), text, sizeof(text)) &&
+           (strcasestr(text, "rate limit") || strcasestr(text, "too many requests") ||
+            strcasestr(text, "request limit"));
+}
+
+static void take_answer(struct batch *batch, struct view answer) {
     enum { ID, RESULT, ERROR };
     struct view member[3];
     uint64_t id;
-    if (!view_pick(answer, (const char *const[]){"id", "result", "error", NULL}, member) ||
-        !view_number(member[ID], &id) || id - batch->answered >= batch->in_flight)
-        return false;
-    batch->answers.results[id] = member[RESULT];
-    batch->answers.errors[id] = member[ERROR];
-    return member[RESULT].at || member[ERROR].at;
+    if (!view_pick(answer, (const char *const[]){"id", "result", "error", NULL}, member))
+        return;
+    bool has_id = view_number(member[ID], &id);
+    bool ours = has_id && id < RPC_BATCH_MAX && batch->states[id] == CALL_SENT;
+    if (is_rate_limit(member[ERROR])) {
+        if (ours)
+            batch->states[id] = CALL_LIMITED;
+        else if (!has_id)
+            move_calls(batch, CALL_SENT, CALL_LIMITED);
+    } else if (ours && (member[RESULT].at || member[ERROR].at)) {
+        batch->states[id] = CALL_DONE;
+        batch->answers.results[id] = member[RESULT];
+        batch->answers.errors[id] = member[ERROR];
+        /* In place, in a body that is ours. */
+        address_redact(batch->endpoint->address, (char *)member[ERROR].at,
+                       view_size(member[ERROR]));
+    }
 }
 
-static bool take_answers(struct batch *batch, struct view body) {
-    if (!view_is_array(body))
-        return batch->in_flight == 1 && take_answer(batch, body);
-    bool any = false;
-    struct view_items items = view_items(body);
-    for (struct view answer; view_next(&items, &answer);)
-        any |= take_answer(batch, answer);
-    return any;
+static void take_answers(struct batch *batch, struct view body) {
+    if (view_is_array(body)) {
+        struct view_items items = view_items(body);
+        for (struct view answer; view_next(&items, &answer);)
+            take_answer(batch, answer);
+    } else if (batch->in_flight == 1 || is_rate_limit(view_member(body, "error"))) {
+        take_answer(batch, body);
+    }
 }
 
 /* Nodes and proxies turn a batch down, or time out on it, in too many ways to tell apart. So any
@@ -87,55 +132,147 @@ static void adapt_batch_limit(const struct batch *batch, bool succeeded) {
 
 static void send_next_part(struct batch *batch);
 
+static void fail_batch(struct batch *batch, const struct http_response *response,
+                       const struct fault *fault) {
+    batch->answers.too_large = response->too_large;
+    batch->answers.rate_limited = response->status == 429;
+    batch->answers.aborted = response->aborted;
+    batch->answers.status = response->status;
+    conclude(batch, fault);
+}
+
+static void take_fault(struct batch *batch, const struct http_response *response,
+                       const struct fault *fault) {
+    struct endpoint *endpoint = batch->endpoint;
+    bool blameless = response->aborted || response->status == 429;
+    if (!blameless)
+        adapt_batch_limit(batch, false);
+    /* The next check starts over with HTTP, which may have been mended. */
+    if (!blameless && !response->too_large)
+        endpoint->socket_only = false;
+    fail_batch(batch, response, fault);
+}
+
+static endpoint_done on_response;
+
+static void on_socket_tried(void *context, struct http_response *response) {
+    struct batch *batch = context;
+    if (view_member(view_of(response->body, response->size), "result").at) {
+        log_info("%s answers only on its WebSocket", batch->endpoint->name);
+        batch->endpoint->socket_only = true;
+        batch->answers.status = 0;
+        batch->states[0] = CALL_SENT;
+        on_response(batch, response, NULL);
+        return;
+    }
+    if (!response->aborted)
+        endpoint_failed(batch->endpoint, &batch->http_fault);
+    batch->answers.aborted = response->aborted;
+    conclude(batch, &batch->http_fault);
+}
+
+/* A server error is an outage, unless the user wrote a WebSocket's URL. */
+static bool try_socket(struct batch *batch, long status) {
+    struct endpoint *endpoint = batch->endpoint;
+    if (!batch->may_try_socket || endpoint->socket_only ||
+        (status >= 500 && !endpoint->address->socket_path))
+        return false;
+    batch->may_try_socket = false;
+    batch->answers.status = status;
+    AUTO_FREE char *json = must(json_dumps(json_array_get(batch->calls, 0), JSON_COMPACT));
+    rpc_socket_send(batch->http, &endpoint->sockets,
+                    &(struct http_request){.url = endpoint->url, .json = json}, on_socket_tried,
+                    batch);
+    return true;
+}
+
+/* An HTTP answer that holds no JSON-RPC. */
+static void take_refusal(struct batch *batch, const struct http_response *response) {
+    struct endpoint *endpoint = batch->endpoint;
+    adapt_batch_limit(batch, false);
+    if (batch->in_flight > 1 && response->status < 500) {
+        send_next_part(batch);
+        return;
+    }
+    /* A call that is refused alone was not refused for its company. */
+    if (batch->in_flight == 1)
+        endpoint->batch_limit = batch->former_batch_limit;
+    endpoint_unexpected(endpoint, response, "CometBFT's JSON-RPC (is this an RPC address?)",
+                        &batch->http_fault);
+    if (try_socket(batch, response->status))
+        return;
+    endpoint_failed(endpoint, &batch->http_fault);
+    fail_batch(batch, response, &batch->http_fault);
+}
+
+static void slow_down(struct batch *batch, bool any_answered) {
+    move_calls(batch, CALL_LIMITED, CALL_WAITING);
+    endpoint_slow_down(batch->endpoint);
+    if (any_answered || ++batch->fruitless_tries < FRUITLESS_TRIES_MAX) {
+        send_next_part(batch);
+        return;
+    }
+    struct fault fault;
+    endpoint_limited(batch->endpoint, &fault);
+    fail_batch(batch, &(struct http_response){.status = 429}, &fault);
+}
+
 static void on_response(void *context, struct http_response *response, const struct fault *fault) {
     struct batch *batch = context;
-    bool answered = !fault && take_answers(batch, view_of(response->body, response->size));
-    if (!response->aborted && response->status != 429)
-        adapt_batch_limit(batch, answered);
     if (fault) {
-        batch->answers.too_large = response->too_large;
-        batch->answers.rate_limited = response->status == 429;
-        batch->answers.aborted = response->aborted;
-        conclude(batch, fault);
-    } else if (answered) {
-        batch->bodies[batch->answered] = response->body;
-        response->body = NULL;
-        batch->answered += batch->in_flight;
-        send_next_part(batch);
-    } else if (batch->in_flight > 1 && response->status < 500) {
-        send_next_part(batch);
-    } else {
-        struct fault unexpected;
-        endpoint_unexpected(batch->endpoint, response,
-                            "CometBFT's JSON-RPC (is this an RPC address?)", &unexpected);
-        endpoint_failed(batch->endpoint, &unexpected);
-        conclude(batch, &unexpected);
+        take_fault(batch, response, fault);
+        return;
     }
+    take_answers(batch, view_of(response->body, response->size));
+    size_t limited = count_calls(batch, CALL_LIMITED);
+    size_t answered = batch->in_flight - limited - count_calls(batch, CALL_SENT);
+    /* A call that an answer passes over stays without a result, for the caller to judge. */
+    move_calls(batch, CALL_SENT, answered > 0 ? CALL_DONE : CALL_WAITING);
+    if (answered == 0 && limited == 0) {
+        take_refusal(batch, response);
+        return;
+    }
+    if (answered > 0) {
+        batch->bodies[batch->body_count++] = response->body;
+        response->body = NULL;
+    }
+    adapt_batch_limit(batch, limited == 0);
+    if (limited > 0)
+        slow_down(batch, answered > 0);
+    else
+        send_next_part(batch);
 }
 
 static void send_next_part(struct batch *batch) {
-    size_t left = json_array_size(batch->calls) - batch->answered;
-    size_t limit = batch->endpoint->batch_limit;
-    if (left == 0) {
+    size_t limit = batch->endpoint->socket_only ? 1 : batch->endpoint->batch_limit;
+    json_auto_t *part = json_array();
+    for (size_t i = 0; i < json_array_size(batch->calls); i++)
+        if (batch->states[i] == CALL_WAITING && (!limit || json_array_size(part) < limit)) {
+            batch->states[i] = CALL_SENT;
+            json_array_append(part, json_array_get(batch->calls, i));
+        }
+    batch->in_flight = json_array_size(part);
+    if (batch->in_flight == 0) {
         conclude(batch, NULL);
         return;
     }
-    batch->in_flight = limit && limit < left ? limit : left;
-    json_auto_t *part = json_array();
-    for (size_t i = 0; i < batch->in_flight; i++)
-        json_array_append(part, json_array_get(batch->calls, batch->answered + i));
     AUTO_FREE char *json =
         must(json_dumps(batch->in_flight == 1 ? json_array_get(part, 0) : part, JSON_COMPACT));
-    struct http_request request = {.url = "/", .json = json, .limit = RPC_RESPONSE_LIMIT};
+    struct http_request request = {.url = "", .json = json, .limit = RPC_RESPONSE_LIMIT};
     endpoint_send(batch->http, batch->endpoint, &request, on_response, batch);
+}
+
+static void start_batch(struct batch plan) {
+    struct batch *batch = NEW(struct batch);
+    *batch = plan;
+    batch->former_batch_limit = batch->endpoint->batch_limit;
+    send_next_part(batch);
 }
 
 void rpc_send(struct http *http, struct endpoint *endpoint, json_t *calls, rpc_done *done,
               void *context) {
-    struct batch *batch = NEW(struct batch);
-    *batch = (struct batch){
-        .http = http, .endpoint = endpoint, .calls = calls, .done = done, .context = context};
-    send_next_part(batch);
+    start_batch((struct batch){
+        .http = http, .endpoint = endpoint, .calls = calls, .done = done, .context = context});
 }
 
 struct check {
@@ -188,5 +325,10 @@ void rpc_check(struct http *http, struct endpoint *endpoint,
     *check = (struct check){endpoint, done, context};
     json_t *calls = json_array();
     rpc_add_call(calls, "status", json_object());
-    rpc_send(http, endpoint, calls, on_status, check);
+    start_batch((struct batch){.http = http,
+                               .endpoint = endpoint,
+                               .calls = calls,
+                               .may_try_socket = true,
+                               .done = on_status,
+                               .context = check});
 }

@@ -1,4 +1,5 @@
-/* CometBFT's JSON-RPC over HTTP. Always POST, because caches keep clamped GET answers for a day. */
+/* CometBFT's JSON-RPC. Always POST, because caches keep clamped GET answers for a day. Where
+ * rpc_check() gets no JSON-RPC over HTTP, it and later calls go over a WebSocket. */
 #pragma once
 
 #include "net/endpoint.h"
@@ -8,9 +9,13 @@
 #define RPC_RESPONSE_LIMIT ((size_t)64 << 20)
 #define RPC_ERROR_SIZE 256
 
+/* The answers that came before a fault are kept. Errors show no API key. */
 struct rpc_answers {
-    const struct fault *fault; /* if there are none; the endpoint's back-off has been started */
+    const struct fault
+        *fault; /* if some calls got none; the endpoint's back-off has been started */
     bool too_large, rate_limited, aborted; /* the causes that start no back-off */
+    long status;                           /* of the HTTP answer behind the fault, or 0 */
+    size_t failed_call;                    /* the first that the fault left without an answer */
     struct view results[RPC_BATCH_MAX];    /* absent for a call that failed */
     struct view errors[RPC_BATCH_MAX];
 };

@@ -66,10 +66,12 @@ static void take_data(struct splitter *splitter, const char *bytes, size_t size)
     gather(splitter, bytes, size);
     if (!ends_message)
         return;
-    if (splitter->oversize)
+    if (splitter->oversize) {
         log_warning("skipped a WebSocket message that is too large; its block will be fetched");
-    else
+        sink->message(sink->context, "", 0);
+    } else {
         sink->message(sink->context, splitter->message, splitter->message_size);
+    }
     splitter_clear(splitter);
 }
 

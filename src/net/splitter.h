@@ -11,7 +11,7 @@
 #define MESSAGE_LIMIT ((size_t)16 << 20)
 
 struct splitter_sink {
-    /* A message past the limit is skipped. */
+    /* A message past the limit arrives empty. */
     void (*message)(void *context, const char *text, size_t size);
     /* Part of a control frame, as it came. */
     void (*control)(void *context, const char *bytes, size_t size);

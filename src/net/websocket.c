@@ -7,63 +7,89 @@
 #include <jansson.h>
 #include <libwebsockets.h>
 #include <linux/sockios.h>
-#include <snip52/encoding.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/timer.h"
 #include "base/unix_socket.h"
+#include "net/address.h"
+#include "net/pace.h"
 #include "net/splitter.h"
 
 #define CHUNK_SIZE 65536
 #define CHUNKS_PER_TURN 16
+#define HEAD_LIMIT 16384
+#define RATE_LIMIT_TRIES 4
 
 struct websocket {
     sd_event *loop;
     const struct websocket_handlers *handlers;
     void *context;
-    CURLU *url;
+    const struct network *network;
+    struct address *address;
+    char *target; /* the path and query that are asked for */
+    struct pace *pace;
+    struct pace_turn turn;
+    unsigned refusals;
     struct http *http;
     CURL *node;
     sd_event_source *node_readable;
-    struct timer *next_turn;
+    struct timer *next_turn, *redial;
     struct lws_context *lws;
     struct lws *stream;
     int relay; /* our end of the private socket */
     json_t *outbox;
     struct splitter splitter;
-    bool open, closed;
+    bool open, closed, refused;
+    char *head; /* of the answer to the handshake, while it is coming in */
+    size_t head_size;
     char chunk[CHUNK_SIZE];
 };
 
-static void report_closed(struct websocket *websocket, const char *reason) {
-    if (websocket->closed)
-        return;
+static void stop_reading(struct websocket *websocket) {
     websocket->closed = true;
     sd_event_source_set_enabled(websocket->node_readable, SD_EVENT_OFF);
-    websocket->handlers->closed(websocket->context, reason);
 }
 
-static int add_header(struct lws *stream, const char *name, const char *value, uint8_t **at,
-                      uint8_t *end) {
+static void report(struct websocket *websocket, const char *reason, bool refused) {
+    if (websocket->closed)
+        return;
+    stop_reading(websocket);
+    AUTO_FREE char *shown = copy_string(reason);
+    address_redact(websocket->address, shown, strlen(shown));
+    websocket->refused = refused;
+    websocket->handlers->closed(websocket->context, shown);
+}
+
+static void report_closed(struct websocket *websocket, const char *reason) {
+    report(websocket, reason, false);
+}
+
+static void report_no_websocket(struct websocket *websocket, const char *reason, bool refused) {
+    AUTO_FREE char *text = format("no WebSocket there (%s)", reason ? reason : "no reason given");
+    report(websocket, text, refused);
+}
+
+static int add_header(struct lws *stream, const char *line, uint8_t **at, uint8_t *end) {
+    AUTO(wipe_indirect) char *name = copy_string(line);
+    char *value = strchr(name, ' ');
+    *value++ = '\0';
     return lws_add_http_header_by_name(stream, (const uint8_t *)name, (const uint8_t *)value,
                                        (int)strlen(value), at, end);
 }
 
 static int add_headers(struct websocket *websocket, struct lws *stream, uint8_t **at, size_t room) {
     uint8_t *end = *at + room;
-    AUTO_FREE char *user = http_url_part(websocket->url, CURLUPART_USER, CURLU_URLDECODE);
-    AUTO_FREE char *password = http_url_part(websocket->url, CURLUPART_PASSWORD, CURLU_URLDECODE);
-    int failed = add_header(stream, "User-Agent:", HTTP_USER_AGENT, at, end);
-    if (failed || !user)
-        return failed;
-    AUTO_FREE char *pair = format("%s:%s", user, password ? password : "");
-    AUTO_FREE char *encoded = must(snip52_base64_encode((uint8_t *)pair, strlen(pair)));
-    AUTO_FREE char *value = format("Basic %s", encoded);
-    return add_header(stream, "Authorization:", value, at, end);
+    const struct curl_slist *header = websocket->address->headers;
+    int failed = !http_headers_have(header, "User-Agent") &&
+                 add_header(stream, "User-Agent: " HTTP_USER_AGENT, at, end);
+    for (; header && !failed; header = header->next)
+        failed = add_header(stream, header->data, at, end);
+    return failed;
 }
 
 static int write_next(struct websocket *websocket) {
@@ -76,11 +102,6 @@ static int write_next(struct websocket *websocket) {
     json_array_remove(websocket->outbox, 0);
     lws_callback_on_writable(websocket->stream);
     return lws_write(websocket->stream, buffer + LWS_PRE, size, LWS_WRITE_TEXT) < 0 ? -1 : 0;
-}
-
-static void report_refusal(struct websocket *websocket, const char *reason) {
-    AUTO_FREE char *text = format("no WebSocket there (%s)", reason ? reason : "no reason given");
-    report_closed(websocket, text);
 }
 
 static int on_lws(struct lws *stream, enum lws_callback_reasons reason, void *user, void *in,
@@ -96,7 +117,7 @@ static int on_lws(struct lws *stream, enum lws_callback_reasons reason, void *us
     if (reason == LWS_CALLBACK_CLIENT_ESTABLISHED)
         websocket->handlers->opened(websocket->context);
     else if (reason == LWS_CALLBACK_CLIENT_CONNECTION_ERROR)
-        report_refusal(websocket, in);
+        report_no_websocket(websocket, in, websocket->head_size > 0);
     else if (reason == LWS_CALLBACK_CLIENT_CLOSED)
         report_closed(websocket, "the WebSocket was closed");
     return 0;
@@ -147,16 +168,74 @@ static void pass_message_on(void *context, const char *text, size_t size) {
         websocket->handlers->message(websocket->context, text, size);
 }
 
-/* The handshake goes line by line, since frames may follow it in the same read. */
-static void take_bytes(struct websocket *websocket, const char *bytes, size_t size) {
-    while (!websocket->open && size > 0) {
-        const char *line_end = memchr(bytes, '\n', size);
-        size_t line = line_end ? (size_t)(line_end - bytes) + 1 : size;
-        give_to_lws(websocket, bytes, line);
-        bytes += line;
-        size -= line;
+/* The value of a header in the answer to the handshake, or NULL. `start` is like "\nName:". */
+static char *head_value(const struct websocket *websocket, const char *start) {
+    const char *value = strcasestr(websocket->head, start);
+    if (!value)
+        return NULL;
+    value += strlen(start);
+    value += strspn(value, " \t");
+    return must(strndup(value, strcspn(value, "\r\n")));
+}
+
+static void dial_again(struct websocket *websocket) {
+    stop_reading(websocket);
+    timer_start(websocket->redial, 0);
+}
+
+/* A ws:// URL is tried as it was written, and then as the base of CometBFT's own path. */
+static bool move_to_usual_path(struct websocket *websocket) {
+    AUTO(wipe_indirect) char *usual = address_below(websocket->address, ADDRESS_SOCKET_PATH);
+    if (text_equal(websocket->target, usual))
+        return false;
+    replace_string(&websocket->target, usual);
+    return true;
+}
+
+static void take_head(struct websocket *websocket) {
+    long status = strtol(strchrnul(websocket->head, ' '), NULL, 10);
+    AUTO_FREE char *wish = head_value(websocket, "\nRetry-After:");
+    uint64_t retry_after = http_retry_after(wish ? strtol(wish, NULL, 10) : 0);
+    enum refusal refusal = refusal_of(status, retry_after);
+    pace_note(websocket->pace, websocket->turn, refusal, retry_after, clock_now());
+    bool passing = refusal != REFUSAL_NONE || status == 502 || status == 504;
+    if (status == 101) {
+        give_to_lws(websocket, websocket->head, websocket->head_size);
+    } else if (refusal != REFUSAL_NONE
+                   ? ++websocket->refusals < RATE_LIMIT_TRIES && retry_after <= PACE_LONGEST_WAIT
+                   : !passing && move_to_usual_path(websocket)) {
+        dial_again(websocket);
+    } else {
+        AUTO_FREE char *target = head_value(websocket, "\nLocation:");
+        AUTO_FREE char *words = target && status / 100 == 3
+                                    ? address_describe_redirect(websocket->address, status, target)
+                                    : format("HTTP %ld", status);
+        report_no_websocket(websocket, words, !passing);
     }
-    if (!splitter_feed(&websocket->splitter, bytes, size))
+}
+
+/* libwebsockets would not tell a refusal's status, so it only gets the head of an acceptance.
+ * Returns how many of the bytes belong to the head: frames may follow it in the same read. */
+static size_t gather_head(struct websocket *websocket, const char *bytes, size_t size) {
+    for (size_t taken = 0; taken < size;) {
+        if (websocket->head_size == HEAD_LIMIT) {
+            report_no_websocket(websocket, "its answer is not HTTP", false);
+            break;
+        }
+        websocket->head[websocket->head_size++] = bytes[taken++];
+        if (websocket->head_size >= 4 &&
+            memcmp(websocket->head + websocket->head_size - 4, "\r\n\r\n", 4) == 0) {
+            take_head(websocket);
+            replace_string(&websocket->head, NULL);
+            return taken;
+        }
+    }
+    return size;
+}
+
+static void take_bytes(struct websocket *websocket, const char *bytes, size_t size) {
+    size_t head = websocket->head ? gather_head(websocket, bytes, size) : 0;
+    if (websocket->open && !splitter_feed(&websocket->splitter, bytes + head, size - head))
         report_closed(websocket, "it broke the WebSocket protocol");
 }
 
@@ -204,21 +283,18 @@ static void start_lws(struct websocket *websocket, const char *address) {
         .protocols = protocols,
         .http_proxy_address = "",
         .fd_limit_per_thread = 8,
-        .max_http_header_data = 16384,
+        .max_http_header_data = HEAD_LIMIT,
+        .pt_serv_buf_size = 8192,
         .timeout_secs = 600,
         .uid = -1,
         .gid = -1,
     });
-    AUTO_FREE char *name = http_url_part(websocket->url, CURLUPART_HOST, 0);
-    AUTO_FREE char *port = http_url_part(websocket->url, CURLUPART_PORT, CURLU_NO_DEFAULT_PORT);
-    AUTO_FREE char *host = format("%s%s%s", name, port ? ":" : "", port ? port : "");
-    AUTO_FREE char *path = http_url_part(websocket->url, CURLUPART_PATH, 0);
     if (websocket->lws)
         lws_client_connect_via_info(&(struct lws_client_connect_info){
             .context = websocket->lws,
             .address = address,
-            .host = host,
-            .path = path,
+            .host = strstr(websocket->address->origin, "://") + strlen("://"),
+            .path = websocket->target,
             .ssl_connection = LCCSCF_HTTP_NO_FOLLOW_REDIRECT,
             .userdata = websocket,
             .pwsi = &websocket->stream,
@@ -269,40 +345,69 @@ static void on_dialled(void *context, struct http_response *response) {
         run_lws(websocket);
 }
 
-struct websocket *websocket_open(sd_event *loop, const struct network *network,
-                                 const char *base_url, const struct websocket_handlers *handlers,
-                                 void *context) {
+static void hang_up(struct websocket *websocket) {
+    websocket->closed = true;
+    websocket->node_readable = sd_event_source_disable_unref(websocket->node_readable);
+    if (websocket->lws)
+        lws_context_destroy(websocket->lws);
+    websocket->lws = NULL;
+    if (websocket->relay >= 0)
+        close(websocket->relay);
+    websocket->relay = -1;
+    http_free(websocket->http);
+    timer_stop(websocket->next_turn);
+    free(websocket->head);
+}
+
+static void dial(void *context) {
+    struct websocket *websocket = context;
+    hang_up(websocket);
+    websocket->closed = false;
+    websocket->head = allocate(HEAD_LIMIT + 1);
+    websocket->head_size = 0;
+    websocket->http = http_new(websocket->loop, websocket->network);
+    uint64_t now = clock_now();
+    websocket->turn = pace_take_turn(websocket->pace, now);
+    http_dial(websocket->http, websocket->address->origin, websocket->turn.time - now, on_dialled,
+              websocket);
+}
+
+struct websocket *websocket_open(sd_event *loop, const struct network *network, const char *entry,
+                                 const struct websocket_handlers *handlers, void *context) {
     struct websocket *websocket = NEW(struct websocket);
     websocket->loop = loop;
+    websocket->network = network;
     websocket->handlers = handlers;
     websocket->context = context;
     websocket->relay = -1;
     websocket->splitter.sink = (struct splitter_sink){pass_message_on, give_to_lws, websocket};
     websocket->outbox = json_array();
     websocket->next_turn = timer_new(loop, take_turn, websocket);
-    websocket->http = http_new(loop, network);
-    websocket->url = must(curl_url());
-    AUTO_FREE char *url = format("%s/websocket", base_url);
-    curl_url_set(websocket->url, CURLUPART_URL, url, 0);
-    http_dial(websocket->http, url, on_dialled, websocket);
+    websocket->redial = timer_new(loop, dial, websocket);
+    websocket->pace = pace_acquire(entry);
+    struct address *address = websocket->address = address_new(entry);
+    websocket->target = address->socket_path ? format("%s%s", address->socket_path, address->query)
+                                             : address_below(address, ADDRESS_SOCKET_PATH);
+    dial(websocket);
     return websocket;
 }
 
 void websocket_free(struct websocket *websocket) {
     if (!websocket)
         return;
-    websocket->closed = true;
-    sd_event_source_disable_unref(websocket->node_readable);
-    if (websocket->lws)
-        lws_context_destroy(websocket->lws);
-    if (websocket->relay >= 0)
-        close(websocket->relay);
-    http_free(websocket->http);
+    hang_up(websocket);
     timer_free(websocket->next_turn);
-    curl_url_cleanup(websocket->url);
+    timer_free(websocket->redial);
+    pace_release(websocket->pace);
+    address_free(websocket->address);
+    wipe_and_free(websocket->target);
     json_decref(websocket->outbox);
     splitter_clear(&websocket->splitter);
     free(websocket);
+}
+
+bool websocket_refused(const struct websocket *websocket) {
+    return websocket->refused;
 }
 
 void websocket_send(struct websocket *websocket, const char *text) {

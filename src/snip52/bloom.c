@@ -86,7 +86,7 @@ static bool filter_has(const struct bloom *bloom, const uint8_t *filter,
     uint8_t digest[SHA512_DIGEST_SIZE + sizeof(uint64_t)] = {0}; /* read a word at a time */
     bloom->hash->init(&context);
     bloom->hash->update(&context, SNIP52_ID_SIZE, id);
-    bloom->hash->digest(&context, bloom->hash->digest_size, digest);
+    FINISH_DIGEST(bloom->hash->digest, &context, bloom->hash->digest_size, digest);
 
     for (unsigned i = 0; i < bloom->index_count; i++) {
         unsigned start = i * bloom->index_bits;

@@ -15,7 +15,7 @@ void s52_sha256(const void *bytes, size_t size, uint8_t ret[S52_SHA256_SIZE]) {
     struct sha256_ctx context;
     sha256_init(&context);
     sha256_update(&context, size, bytes);
-    sha256_digest(&context, S52_SHA256_SIZE, ret);
+    FINISH_DIGEST(sha256_digest, &context, S52_SHA256_SIZE, ret);
 }
 
 bool s52_hkdf(const char *digest, const uint8_t salt[S52_HKDF_SALT_SIZE], const uint8_t *secret,
@@ -76,7 +76,7 @@ static enum snip52_result siv_check_empty(const uint8_t key[S52_SIV_KEY_SIZE],
     struct cmac_aes128_ctx cmac;
     uint8_t block[BLOCK], unused[BLOCK], expected[BLOCK];
     cmac_aes128_set_key(&cmac, key);
-    cmac_aes128_digest(&cmac, BLOCK, block);
+    FINISH_DIGEST(cmac_aes128_digest, &cmac, BLOCK, block);
     block[0] ^= 0x80;
 
     EVP_CIPHER_CTX *context = siv_start(key, NULL);

@@ -1,7 +1,16 @@
 /* Standard constructions, each a call into a crypto library. */
 #pragma once
 
+#include <nettle/version.h>
+
 #include "internal.h"
+
+/* Nettle 4 dropped the size argument of its digest functions. */
+#if NETTLE_VERSION_MAJOR >= 4
+#define FINISH_DIGEST(function, context, size, ret) function(context, ret)
+#else
+#define FINISH_DIGEST(function, context, size, ret) function(context, size, ret)
+#endif
 
 #define S52_SHA256_SIZE 32
 #define S52_SIV_KEY_SIZE 32

@@ -47,7 +47,7 @@ static void hash_as_wallet(const char *text, uint8_t ret[S52_SHA256_SIZE]) {
             snprintf(escape, sizeof(escape), "\\u%04x", (uint8_t)*text);
         sha256_update(&context, strlen(escape), (const uint8_t *)escape);
     }
-    sha256_digest(&context, S52_SHA256_SIZE, ret);
+    FINISH_DIGEST(sha256_digest, &context, S52_SHA256_SIZE, ret);
 }
 
 static enum snip52_result verify(const secp256k1_context *context, const struct signature *bytes,
@@ -87,7 +87,7 @@ static void derive_address(const struct signature *signature, char ret[SNIP52_AD
     s52_sha256(signature->public_key, sizeof(signature->public_key), digest);
     ripemd160_init(&context);
     ripemd160_update(&context, sizeof(digest), digest);
-    ripemd160_digest(&context, sizeof(address), address);
+    FINISH_DIGEST(ripemd160_digest, &context, sizeof(address), address);
     s52_address_encode(address, sizeof(address), ret);
 }
 
