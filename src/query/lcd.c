@@ -6,115 +6,172 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/timer.h"
 #include "net/rest.h"
 
 /* Ends a query whose pins keep changing. */
-#define POLLS_MAX 4
+#define VOTES_MAX 4
 
+/* How long an LCD has the query to itself. */
+#define HEAD_START SECOND
+
+/* A query lives until it has concluded and nothing that it started is still under way. */
 struct query {
     struct lcd *lcd;
     char *contract;
     json_t *request;
-    struct endpoint *only, *endpoint;
-    size_t first_endpoint, turn;
-    struct snip52_query keys;
-    bool doubts_io_key, doubts_code_hash; /* an LCD said that the enclave turned it down */
-    unsigned polls;
+    struct endpoint *only;
+    struct timer *head_start;
+    unsigned references;
+    bool concluded, voting;
+    unsigned votes;
     struct fault fault;
+    bool unreadable;
     lcd_done *done;
     void *context;
+
+    /* One pass over the endpoints. A new pin starts another. */
+    struct pass {
+        unsigned number;
+        struct endpoint *order[ENDPOINTS_MAX];
+        size_t count, asked, awaited;
+        size_t eager; /* how many of `order` may be asked while another is awaited */
+        /* How many LCDs said that the enclave turned the pin down. */
+        unsigned io_key_doubts, code_hash_doubts;
+    } pass;
 };
 
-static void conclude(struct query *query, json_t *json, const struct fault *fault) {
-    query->done(query->context, &(struct lcd_answer){json, fault, query->endpoint});
-    snip52_query_clear(&query->keys);
+struct attempt {
+    struct query *query;
+    struct endpoint *endpoint;
+    unsigned pass;
+    struct snip52_query keys;
+};
+
+static void release(struct query *query) {
+    if (--query->references > 0)
+        return;
+    timer_free(query->head_start);
     json_decref(query->request);
     free(query->contract);
     free(query);
 }
 
-static void begin(struct query *query);
-static void try_next_endpoint(struct query *query);
-
-static void on_pin(void *context, const struct fault *fault) {
-    if (fault)
-        conclude(context, NULL, fault);
-    else
-        begin(context);
+static void conclude(struct query *query, json_t *json, struct endpoint *endpoint) {
+    query->concluded = true;
+    timer_stop(query->head_start);
+    query->done(query->context, &(struct lcd_answer){json, json ? NULL : &query->fault, endpoint,
+                                                     !endpoint && query->unreadable});
 }
 
-static void establish(struct query *query, const char *pin) {
-    pins_establish(query->lcd->pins, pin, on_pin, query);
-}
+static void begin_pass(struct query *query);
+static void proceed(struct query *query);
 
-static void check_next_doubt(struct query *query);
-
-static void on_doubt_checked(void *context, const struct fault *fault) {
+static void on_vote(void *context, const struct fault *fault) {
     struct query *query = context;
-    if (!fault) {
-        begin(query);
-        return;
+    query->voting = false;
+    if (!query->concluded && !fault) {
+        begin_pass(query);
+    } else if (!query->concluded) {
+        if (query->fault.kind != FAULT_UNTRUSTED)
+            query->fault = *fault;
+        proceed(query);
     }
-    if (query->fault.kind != FAULT_UNTRUSTED)
-        query->fault = *fault;
-    check_next_doubt(query);
+    release(query);
 }
 
-/* Each is looked into, or one LCD could draw attention from a real change with a false error. */
-static void check_next_doubt(struct query *query) {
-    bool *doubt = query->doubts_io_key ? &query->doubts_io_key : &query->doubts_code_hash;
-    if (!*doubt || query->polls++ == POLLS_MAX) {
-        conclude(query, NULL, &query->fault);
-        return;
-    }
-    *doubt = false;
-    pins_establish(query->lcd->pins, doubt == &query->doubts_io_key ? PIN_IO_KEY : query->contract,
-                   on_doubt_checked, query);
+static void call_vote(struct query *query, const char *pin) {
+    query->voting = true;
+    query->references++;
+    pins_establish(query->lcd->pins, pin, on_vote, query);
 }
 
-static void accept_answer(struct query *query, json_t *answer, const struct snip52_error *error) {
+/* Calls a vote on a pin that at least `doubts` LCDs have cast doubt on. Each pin gets its turn, or
+ * one LCD could draw attention from a real change with a false error. */
+static bool vote_on_doubt(struct query *query, unsigned doubts) {
+    struct pass *pass = &query->pass;
+    bool io_key = pass->io_key_doubts >= doubts;
+    if ((!io_key && pass->code_hash_doubts < doubts) || query->votes == VOTES_MAX)
+        return false;
+    query->votes++;
+    *(io_key ? &pass->io_key_doubts : &pass->code_hash_doubts) = 0;
+    call_vote(query, io_key ? PIN_IO_KEY : query->contract);
+    return true;
+}
+
+static void accept_answer(const struct attempt *attempt, json_t *answer,
+                          const struct snip52_error *error) {
+    struct query *query = attempt->query;
     struct lcd *lcd = query->lcd;
-    endpoint_succeeded(query->endpoint);
-    endpoints_prefer(&lcd->endpoints, query->endpoint);
+    endpoint_succeeded(attempt->endpoint);
+    endpoints_prefer(&lcd->endpoints, attempt->endpoint);
+    lcd->answered_last = attempt->endpoint;
     pins_confirm(lcd->pins, PIN_IO_KEY);
     pins_confirm(lcd->pins, query->contract);
     if (!answer)
         fail(&query->fault, FAULT_REJECTED, "%s", error->text);
-    conclude(query, answer, answer ? NULL : &query->fault);
+    conclude(query, answer, attempt->endpoint);
 }
 
-/* Only the LCD vouches for such an error, so it moves no pin: it is merely a reason to poll. */
-static void note_plain_error(struct query *query, const struct snip52_error *error) {
-    query->doubts_io_key |= strstr(error->text, "failed to decrypt") != NULL;
-    query->doubts_code_hash |= strstr(error->text, "failed to validate") != NULL;
-    fail(&query->fault, FAULT_UNAVAILABLE, "%s: %s", query->endpoint->name, error->text);
-    endpoint_failed(query->endpoint, &query->fault);
+static bool blames_the_data(const char *error) {
+    static const char *const signs[] = {"out of gas", "panic", "memory", "answer is not JSON"};
+    for (size_t i = 0; i < LENGTH(signs); i++)
+        if (strcasestr(error, signs[i]))
+            return true;
+    return false;
 }
 
-static void on_reply(void *context, json_t *reply, const struct fault *fault) {
-    struct query *query = context;
+static void note_failure(struct query *query, const char *message, bool unreadable) {
+    query->unreadable = unreadable;
+    if (query->fault.kind != FAULT_UNTRUSTED)
+        fail(&query->fault, FAULT_UNAVAILABLE, "%s", message);
+}
+
+/* Only the LCD vouches for such an error, so it moves no pin: it is merely a reason to vote. */
+static void note_plain_error(const struct attempt *attempt, const char *error) {
+    struct query *query = attempt->query;
+    struct fault fault;
+    query->pass.io_key_doubts += strstr(error, "failed to decrypt") != NULL;
+    query->pass.code_hash_doubts += strstr(error, "failed to validate") != NULL;
+    fail(&fault, FAULT_UNAVAILABLE, "%s: %s", attempt->endpoint->name, error);
+    note_failure(query, fault.message, blames_the_data(error));
+    if (!query->only || !query->unreadable)
+        endpoint_failed(attempt->endpoint, &fault);
+}
+
+static void take_reply(const struct attempt *attempt, json_t *reply, const struct fault *fault) {
+    struct query *query = attempt->query;
+    query->pass.awaited--;
     if (fault) {
-        query->fault = *fault;
-        try_next_endpoint(query);
+        note_failure(query, fault->message, fault->kind == FAULT_UNSUPPORTED);
+        proceed(query);
         return;
     }
     json_auto_t *answer = NULL;
     struct snip52_error error;
-    enum snip52_result result = snip52_query_open(&query->keys, reply, &answer, &error);
+    enum snip52_result result = snip52_query_open(&attempt->keys, reply, &answer, &error);
     if (result == SNIP52_OK || result == SNIP52_REFUSED) {
-        accept_answer(query, answer, &error);
+        accept_answer(attempt, answer, &error);
     } else {
-        note_plain_error(query, &error);
-        try_next_endpoint(query);
+        note_plain_error(attempt, error.text);
+        proceed(query);
     }
 }
 
-static char *sealed_path(struct query *query) {
+static void on_reply(void *context, json_t *reply, const struct fault *fault) {
+    AUTO(wipe_indirect) struct attempt *attempt = context;
+    struct query *query = attempt->query;
+    if (!query->concluded && attempt->pass == query->pass.number)
+        take_reply(attempt, reply, fault);
+    release(query);
+}
+
+static char *sealed_path(const struct query *query, struct snip52_query *keys) {
     const char *pinned = pins_get(query->lcd->pins, PIN_IO_KEY);
     AUTO_FREE uint8_t *io_key = must(snip52_base64_decode(pinned, strlen(pinned), &(size_t){0}));
     AUTO_FREE char *sealed = NULL;
-    if (snip52_query_init(&query->keys, io_key) != SNIP52_OK ||
-        snip52_query_seal(&query->keys, pins_get(query->lcd->pins, query->contract), query->request,
+    if (snip52_query_init(keys, io_key) != SNIP52_OK ||
+        snip52_query_seal(keys, pins_get(query->lcd->pins, query->contract), query->request,
                           &sealed) != SNIP52_OK)
         return NULL;
     char *escaped = must(curl_easy_escape(NULL, sealed, 0));
@@ -123,38 +180,77 @@ static char *sealed_path(struct query *query) {
     return path;
 }
 
-static void send_to(struct query *query, struct endpoint *endpoint) {
-    AUTO_FREE char *path = sealed_path(query);
-    query->endpoint = endpoint;
-    if (path) {
-        rest_get(query->lcd->http, endpoint, path, on_reply, query);
+static void ask_next_endpoint(struct query *query) {
+    struct pass *pass = &query->pass;
+    struct attempt *attempt = NEW(struct attempt);
+    *attempt = (struct attempt){
+        .query = query, .endpoint = pass->order[pass->asked++], .pass = pass->number};
+    AUTO_FREE char *path = sealed_path(query, &attempt->keys);
+    if (!path) {
+        wipe_and_free(attempt);
+        fail(&query->fault, FAULT_UNAVAILABLE, "cannot encrypt a query to the pinned IO key");
+        conclude(query, NULL, NULL);
         return;
     }
-    fail(&query->fault, FAULT_UNAVAILABLE, "cannot encrypt a query to the pinned IO key");
-    conclude(query, NULL, &query->fault);
+    pass->awaited++;
+    query->references++;
+    timer_start(query->head_start, HEAD_START);
+    rest_get(query->lcd->http, attempt->endpoint, path, on_reply, attempt);
 }
 
-static void try_next_endpoint(struct query *query) {
-    struct endpoints *endpoints = &query->lcd->endpoints;
-    size_t turn = query->turn++;
-    if (query->only && turn == 0)
-        send_to(query, query->only);
-    else if (!query->only && turn < endpoints->count)
-        send_to(query, &endpoints->list[(query->first_endpoint + turn) % endpoints->count]);
-    else
-        check_next_doubt(query);
+/* Takes the next step after an LCD or a vote has failed, or an LCD has used up its head start. */
+static void proceed(struct query *query) {
+    const struct pass *pass = &query->pass;
+    if (query->voting)
+        return;
+    if (pass->asked < (pass->awaited > 0 ? pass->eager : pass->count)) {
+        ask_next_endpoint(query);
+    } else if (pass->awaited > 0) {
+        /* A slow LCD may yet prove one doubter wrong, but is not waited for against two. */
+        if (!timer_running(query->head_start))
+            vote_on_doubt(query, 2);
+    } else if (!vote_on_doubt(query, 1)) {
+        conclude(query, NULL, NULL);
+    }
 }
 
-static void begin(struct query *query) {
-    query->turn = 0;
-    query->first_endpoint = query->lcd->endpoints.preferred;
-    query->doubts_io_key = query->doubts_code_hash = false;
-    if (!pins_get(query->lcd->pins, PIN_IO_KEY))
-        establish(query, PIN_IO_KEY);
-    else if (!pins_get(query->lcd->pins, query->contract))
-        establish(query, query->contract);
-    else
-        try_next_endpoint(query);
+static void on_head_start_over(void *context) {
+    struct query *query = context;
+    query->references++;
+    proceed(query);
+    release(query);
+}
+
+static void order_endpoints(struct query *query) {
+    struct lcd *lcd = query->lcd;
+    struct pass *pass = &query->pass;
+    struct endpoint *passed_over = NULL;
+    for (size_t turn = 0; turn < (query->only ? 1 : lcd->endpoints.count); turn++) {
+        struct endpoint *endpoint =
+            query->only ? query->only : endpoints_in_turn(&lcd->endpoints, turn);
+        if (turn > 0 && endpoint == lcd->answered_last)
+            passed_over = endpoint;
+        else
+            pass->order[pass->count++] = endpoint;
+    }
+    pass->eager = pass->count;
+    if (passed_over)
+        pass->order[pass->count++] = passed_over;
+}
+
+static void begin_pass(struct query *query) {
+    const struct pins *pins = query->lcd->pins;
+    query->pass = (struct pass){.number = query->pass.number + 1};
+    query->fault.kind = FAULT_NONE;
+    query->unreadable = false;
+    if (!pins_get(pins, PIN_IO_KEY)) {
+        call_vote(query, PIN_IO_KEY);
+    } else if (!pins_get(pins, query->contract)) {
+        call_vote(query, query->contract);
+    } else {
+        order_endpoints(query);
+        ask_next_endpoint(query);
+    }
 }
 
 void lcd_query(struct lcd *lcd, const char *contract, json_t *request, struct endpoint *only,
@@ -164,7 +260,10 @@ void lcd_query(struct lcd *lcd, const char *contract, json_t *request, struct en
                             .contract = copy_string(contract),
                             .request = must(request),
                             .only = only,
+                            .head_start = timer_new(lcd->loop, on_head_start_over, query),
+                            .references = 1,
                             .done = done,
                             .context = context};
-    begin(query);
+    begin_pass(query);
+    release(query);
 }

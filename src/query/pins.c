@@ -1,19 +1,24 @@
 #include "query/pins.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 
 #include "base/json.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "record/known.h"
+
+/* The member of `values` that holds the built-in values which were replaced, by pin. */
+#define OUTDATED "outdated"
 
 struct waiter {
     void (*done)(void *context, const struct fault *fault);
     void *context;
 };
 
-/* A poll in progress, shared by everyone who needs that pin. */
+/* A vote in progress, shared by everyone who needs that pin. */
 struct round {
     LIST_ENTRY(round) link;
     struct pins *pins;
@@ -44,29 +49,70 @@ static const char *title_of(const char *pin) {
     return text_equal(pin, PIN_IO_KEY) ? "network's IO key" : "contract's code hash";
 }
 
+/* NULL once it has been replaced, or one LCD could bring a stale value back with its help. */
+static const char *built_in(const struct pins *pins, const char *pin) {
+    const char *chain_id = pins->endpoints->list[0].network->chain_id;
+    const struct known_token *token = known_token(chain_id, pin);
+    const char *value = token ? token->code_hash : NULL;
+    if (text_equal(pin, PIN_IO_KEY) && text_equal(chain_id, known.chain_id))
+        value = known.io_key;
+    return text_equal(value, json_text_at(json_object_get(pins->values, OUTDATED), pin)) ? NULL
+                                                                                         : value;
+}
+
 static void set_pin(struct pins *pins, const char *pin, const char *value) {
+    const char *shipped = built_in(pins, pin);
     if (pins_get(pins, pin))
         log_info("the %s has changed, and the new one is pinned", title_of(pin));
+    if (shipped && !text_equal(shipped, value)) {
+        json_auto_t *mark = json_pack("{s:{s:s}}", OUTDATED, pin, shipped);
+        json_object_update_recursive(pins->values, mark);
+    }
     json_put_text(pins->values, pin, value);
     pins_confirm(pins, pin);
     pins->hooks.save(pins->hooks.context, pins->values);
 }
 
-/* The value with enough operators behind it and more than any other has, or NULL. */
-static const char *winner(const struct votes *votes, size_t quorum) {
-    const char *best = NULL;
-    size_t most = 0;
-    bool tied = false;
+/* The first answer of a trusted LCD, or NULL. */
+static const char *trusted_value(const struct votes *votes) {
+    for (size_t i = 0; i < votes->endpoints->count; i++)
+        if (votes->endpoints->list[i].trusted && votes->values[i])
+            return votes->values[i];
+    return NULL;
+}
+
+struct standing {
+    const char *leader; /* NULL until an LCD has answered */
+    size_t votes, runner_up_votes;
+};
+
+static struct standing count_votes(const struct votes *votes, const char *shipped) {
+    struct standing standing = {0};
     for (size_t i = 0; i < votes->endpoints->count; i++) {
         const char *value = votes->values[i];
-        size_t operators = value && !text_equal(value, best) ? votes_operators(votes, value) : 0;
-        if (operators == 0 || operators < most)
+        if (!value || text_equal(value, standing.leader))
             continue;
-        tied = operators == most;
-        most = operators;
-        best = value;
+        size_t count = votes_operators(votes, VOTERS_FOR, value) + text_equal(value, shipped);
+        if (count > standing.votes)
+            standing = (struct standing){value, count, standing.votes};
+        else
+            standing.runner_up_votes = MAX(standing.runner_up_votes, count);
     }
-    return most >= quorum && !tied ? best : NULL;
+    return standing;
+}
+
+/* The value that has won by the votes so far, or NULL. A first value waits for no slow LCD, and a
+ * change only for those that could still overturn it. */
+static const char *winner(const struct pins *pins, const char *pin, const struct votes *votes) {
+    if (trusted_value(votes))
+        return trusted_value(votes);
+    const char *pinned = pins_get(pins, pin), *shipped = built_in(pins, pin);
+    /* Against a change the built-in value has no vote: it knows nothing of later events. */
+    struct standing standing = count_votes(votes, text_equal(shipped, pinned) ? NULL : shipped);
+    bool sole_source = !pinned && !shipped && votes_operators(votes, VOTERS_ALL, NULL) == 1;
+    size_t quorum = sole_source && votes->outstanding == 0 ? 1 : 2;
+    size_t rival_votes = standing.runner_up_votes + (pinned ? votes->outstanding : 0);
+    return standing.votes >= quorum && standing.votes > rival_votes ? standing.leader : NULL;
 }
 
 static json_t *rival_values(const struct votes *votes, const char *pinned) {
@@ -87,7 +133,7 @@ static void explain_failure(struct pins *pins, const char *pin, const struct vot
                             struct fault *fault) {
     const char *pinned = pins_get(pins, pin);
     json_auto_t *rivals = rival_values(votes, pinned);
-    bool known = json_object_get(pins->changes, pin);
+    bool reported = json_object_get(pins->changes, pin);
     json_object_del(pins->changes, pin);
     if (json_object_size(rivals) == 0) {
         *fault = votes->fault;
@@ -97,12 +143,21 @@ static void explain_failure(struct pins *pins, const char *pin, const struct vot
         return;
     }
     json_object_set(pins->changes, pin, rivals);
-    if (pinned && !known)
+    if (pinned && !reported)
         pins->hooks.disputed(pins->hooks.context, pin);
+    bool lone = votes_operators(votes, VOTERS_ANSWERED, NULL) == 1 && json_object_size(rivals) == 1;
+    bool could_ask_more = votes_operators(votes, VOTERS_ALL, NULL) > 1;
+    const char *state = pinned                ? "seems to have changed"
+                        : built_in(pins, pin) ? "is reported to differ from the built-in one"
+                                              : "is neither built in nor pinned yet";
     fail(fault, FAULT_UNTRUSTED,
-         "the %s %s two LCD operators do not agree on it, so no credential was sent under it; "
-         "see the values with 'snip52ctl trust'%s%s",
-         title_of(pin), pinned ? "seems to have changed, but" : "is not pinned yet and",
+         "the %s %s, and %s, so no credential was sent under it; %s 'snip52ctl trust'%s%s",
+         title_of(pin), state,
+         lone ? "only one LCD answered, where it takes two operators"
+              : "the LCD operators do not agree on it",
+         lone && could_ask_more ? "try again later, or see the value and accept it with"
+         : lone                 ? "see the value and accept it with"
+                                : "see the values with",
          votes->fault.kind ? ". Also: " : "", votes->fault.message);
 }
 
@@ -119,12 +174,10 @@ static void decide(struct round *round, const char *value, const struct votes *v
 }
 
 static void weigh(struct round *round, const struct votes *votes) {
-    const char *pinned = pins_get(round->pins, round->pin);
-    size_t quorum = pinned || votes_operators(votes, NULL) > 1 ? 2 : 1;
-    const char *value = winner(votes, quorum);
-    /* A first value does not wait for a dead endpoint once two agree. */
-    if (votes->outstanding == 0 || (value && !pinned && quorum == 2))
-        decide(round, text_equal(value, pinned) ? NULL : value, votes);
+    const char *value = winner(round->pins, round->pin, votes);
+    bool is_new = value && !text_equal(value, pins_get(round->pins, round->pin));
+    if (is_new || votes->outstanding == 0)
+        decide(round, is_new ? value : NULL, votes);
 }
 
 static void on_votes(void *context, const struct votes *votes) {
@@ -155,7 +208,7 @@ void pins_establish(struct pins *pins, const char *pin,
     *round = (struct round){.pins = pins, .pin = copy_string(pin)};
     add_waiter(round, (struct waiter){done, context});
     LIST_INSERT_HEAD(&pins->rounds, round, link);
-    poll_start(pins->http, pins->endpoints, pin, on_votes, round);
+    pin_vote_start(pins->http, pins->endpoints, pin, on_votes, round);
 }
 
 json_t *pins_changes(const struct pins *pins) {

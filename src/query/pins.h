@@ -1,9 +1,11 @@
 /* The pinned IO key and code hashes. An LCD that could supply its own would read the credential, so
- * a first value needs two operators that agree (one, if only one is configured), and a change needs
- * two that agree or the user's word. */
+ * a value needs the votes of two operators, a trusted LCD's word, or the user's.
+ *
+ * A built-in value counts as one operator's vote, until another value has replaced it. If there is
+ * none, and only one operator is configured, that one is believed for a first value. */
 #pragma once
 
-#include "query/poll.h"
+#include "query/pin_vote.h"
 
 struct pins;
 
@@ -25,7 +27,7 @@ void pins_free(struct pins *pins);
 /* NULL if there is none yet. */
 const char *pins_get(const struct pins *pins, const char *pin);
 
-/* Polls the LCDs, and succeeds if that gives the pin a first or a new value. */
+/* Asks the LCDs, and succeeds if that gives the pin a first or a new value. */
 void pins_establish(struct pins *pins, const char *pin,
                     void (*done)(void *context, const struct fault *fault), void *context);
 

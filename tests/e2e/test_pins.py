@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harness import wait_until
+from harness.known import facts_of, use_facts
 from node import ADMIN, ALICE, BOB
 from node.encoding import b64
 from node.lcd import THIEF_CODE_HASH, THIEF_IO_KEY, WRONG_CODE_HASH, WRONG_IO_KEY
@@ -71,7 +72,9 @@ def test_one_of_two_operators_cannot_set_a_first_value(token, make_node, make_da
     if other == "down":
         second.lcd.stop()
     daemon = make_daemon(liar, second)
-    assert "do not agree" in daemon.add(token, ALICE, status=1).stderr
+    message = daemon.add(token, ALICE, status=1).stderr
+    assert ("do not agree" in message) == (other == "honest")
+    assert ("only one LCD answered" in message) == (other == "down")
     assert liar.lcd.queries() == []
     assert daemon.ctl_lines("list") == []
 
@@ -121,7 +124,7 @@ def test_a_later_liar_gains_nothing_while_the_other_is_down(token, make_node, ma
     daemon.add(token, ALICE)
     lie(liar, pin)
     honest.lcd.stop()
-    assert "do not agree" in daemon.add(token, BOB, status=1).stderr
+    assert "only one LCD answered" in daemon.add(token, BOB, status=1).stderr
     assert liar.lcd.stolen == []
 
 
@@ -169,3 +172,98 @@ def test_trust_carries_a_change_that_one_lcd_reports(
     daemon.kill()
     daemon.start().add(token, BOB)
     wait_until(lambda: daemon.status()["ok"], "the watch to recover")
+
+
+@pytest.fixture
+def built_in(monkeypatch, home, chain, token):
+    """The programs know the IO key and the token's code hash as they are now."""
+    use_facts(monkeypatch, home, facts_of(chain, tokens={"sSCRT": token}, hashed=[token]))
+
+
+def test_a_built_in_value_is_one_vote(token, make_node, make_daemon, built_in, pin):
+    only, dead = make_node(), make_node()
+    dead.lcd.stop()
+    lie(only, pin)
+    daemon = make_daemon(dead, only)
+    message = daemon.add(token, ALICE, status=1).stderr
+    assert "differ from the built-in one, and only one LCD answered" in message
+    assert only.lcd.stolen == []
+    only.heal()
+    daemon.add(token, ALICE)
+
+
+def test_two_operators_replace_a_stale_built_in_value_for_good(
+    token, make_node, make_daemon, built_in, pin
+):
+    stale, old = make_node(), pin.value(token)
+    pin.change(token)
+    honest = [make_node(), make_node()]
+
+    def serve_the_old_value(request, reply):
+        reply.body = reply.body.replace(pin.value(token).encode(), old.encode())
+        return reply
+
+    stale.faults.lcd.rewrite, stale.faults.query_error = serve_the_old_value, pin.error
+    daemon = make_daemon(stale, *honest)
+    daemon.add(token, ALICE)
+
+    for node in honest:
+        node.lcd.stop()
+    daemon.restart()
+    assert "only one LCD answered" in daemon.add(token, BOB, status=1).stderr
+    assert [(c["old"], c["new"]) for c in changes(daemon)] == [(pin.value(token), old)]
+
+
+def test_an_upgrade_and_one_lcd_carry_a_change(monkeypatch, home, chain, token, daemon, pin):
+    daemon.add(token, ALICE)
+    daemon.stop()
+    pin.change(token)
+    use_facts(monkeypatch, home, facts_of(chain, tokens={"sSCRT": token}, hashed=[token]))
+    daemon.start().add(token, BOB)
+
+
+def test_a_listed_token_without_a_code_hash_needs_a_second_word(
+    monkeypatch, home, chain, token, make_node, make_daemon
+):
+    use_facts(monkeypatch, home, facts_of(chain, tokens={"SILK": token}))
+    only, dead = make_node(), make_node()
+    dead.lcd.stop()
+    daemon = make_daemon(only, dead)
+    message = daemon.add(token, ALICE, status=1).stderr
+    assert "code hash is neither built in nor pinned yet, and only one LCD answered" in message
+    assert only.lcd.queries() == []
+    daemon.run("trust")
+    daemon.add(token, ALICE)
+
+
+def test_a_trusted_lcd_is_believed_alone(node, token, make_node, make_daemon, built_in, pin):
+    liar = make_node()
+    lie(liar, pin)
+    daemon = make_daemon(node, lcd=liar.lcd.url, trusted_lcd=node.lcd.url)
+    for account in (ALICE, BOB):
+        pin.change(token)
+        daemon.add(token, account)
+    assert liar.lcd.stolen == []
+
+
+def test_an_lcd_that_never_answers_holds_up_no_vote_or_query(token, make_node, make_daemon, pin):
+    slow, *others = (make_node() for _ in range(3))
+    slow.faults.lcd.hang = True
+    daemon = make_daemon(slow, *others)
+    daemon.add(token, ALICE)
+    pin.change(token)
+    daemon.add(token, BOB)
+    assert not any(
+        endpoint["errors"]
+        for endpoint in daemon.status()["endpoints"]
+        if endpoint["url"] == slow.lcd.url
+    ), "it was waited for until it timed out"
+
+
+def test_a_quick_stuck_lcd_does_not_drown_out_a_slow_one(chain, token, make_node, make_daemon):
+    stuck, slow = make_node(), make_node()
+    daemon = make_daemon(stuck, slow)
+    daemon.add(token, BOB)
+    chain.send(token.set_viewing_key(ALICE, "new"))
+    stuck.faults.lcd_lag, slow.faults.lcd.delay = 5, 1.5
+    daemon.add(token, ALICE)

@@ -14,11 +14,12 @@ struct votes {
 };
 
 /* Called after each answer or failure. The votes end with the call in which none is outstanding. */
-typedef void poll_progress(void *context, const struct votes *votes);
+typedef void pin_vote_progress(void *context, const struct votes *votes);
 
-void poll_start(struct http *http, struct endpoints *endpoints, const char *pin,
-                poll_progress *progress, void *context);
+void pin_vote_start(struct http *http, struct endpoints *endpoints, const char *pin,
+                    pin_vote_progress *progress, void *context);
 
-/* How many operators gave `value`, or with NULL how many there are. Hosts under one domain are one
- * operator. */
-size_t votes_operators(const struct votes *votes, const char *value);
+enum voters { VOTERS_ALL, VOTERS_ANSWERED, VOTERS_FOR /* the value */ };
+
+/* Counts operators, each once however many of the endpoints it runs. */
+size_t votes_operators(const struct votes *votes, enum voters voters, const char *value);
