@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "ctl/watches.h"
+#include "record/known.h"
 
 /* The shell is frozen meanwhile. */
 #define PATIENCE (2 * SECOND)
@@ -52,6 +53,8 @@ static const char *placeholder_at(const struct place *place) {
                    : "";
     if (place->option->kind == OPTION_PATH)
         return "FILE";
+    if (text_equal(place->option->name, "contract"))
+        return "TOKEN";
     return text_equal(place->option->name, "watch") ? "NAME" : "";
 }
 
@@ -85,6 +88,8 @@ void complete_print(struct ctl *ctl, int count, char **words) {
         offer_options(place.command->options);
     for (size_t i = 0; !is_option && !place.option && !place.command && command_at(i); i++)
         printf("%s\t%s\n", command_at(i)->name, command_at(i)->summary);
+    for (size_t i = 0; starts_with(placeholder, "TOKEN") && i < known.token_count; i++)
+        puts(known.tokens[i].name);
     ctl->client.lines.deadline = clock_now() + PATIENCE;
     if (starts_with(placeholder, "NAME"))
         watches_visit(ctl, offer_watch, NULL);

@@ -117,12 +117,18 @@ static enum snip52_result read_answer(const char *plain, size_t length, json_t *
     return *ret ? SNIP52_OK : undecodable(error, "the contract's answer is not JSON");
 }
 
-/* An error is JSON such as {"generic_err": {"msg": "..."}}. Other shapes are quoted whole. */
+/* An error is JSON such as {"generic_err": {"msg": "..."}}, or from a CosmWasm 1 contract the
+ * inside of a JSON string, escapes included. Other shapes are quoted whole. */
 static enum snip52_result read_refusal(const char *plain, size_t length,
                                        struct snip52_error *error) {
     json_t *refusal = json_loadb(plain, length, JSON_FLAGS, NULL);
+    if (!refusal) {
+        json_t *quoted = json_sprintf("\"%s\"", plain);
+        refusal = json_loads(json_string_value(quoted), JSON_FLAGS, NULL);
+        json_decref(quoted);
+    }
     json_t *details = json_object_iter_value(json_object_iter(refusal));
-    const char *message = json_string_value(json_object_get(details, "msg"));
+    const char *message = json_string_value(details ? json_object_get(details, "msg") : refusal);
     s52_describe(error, "%s", message ? message : plain);
     json_decref(refusal);
     return SNIP52_REFUSED;

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harness import RpcFailure, wait_until
+from harness.known import facts_of, use_facts
 from node import ALICE, BOB, Token
 from node.wallet import sign_doc
 
@@ -56,6 +57,44 @@ def test_the_printed_permit_opens_notifications_and_no_more(chain, node, token, 
     chain.send(token.transfer(BOB, ALICE, 1))
     daemon.settled(ALICE)
     assert "permission" in daemon.run("reconcile", status=1).stderr
+
+
+def test_a_blanket_permit_opens_any_token(chain, node, token, daemon):
+    chain.advance()
+    document = daemon.ctl("permit", "--contract", "any_token", "--balance", "--history")
+    for each in (token, Token(chain)):
+        add(daemon, document, ALICE.sign(document), options=["--contract", each])
+    params = permits_received(node)[-1]["params"]
+    assert (params["allowed_tokens"], params["permissions"]) == (
+        ["ANY_TOKEN"],
+        ["balance", "history"],
+    )
+    daemon.run("reconcile")
+    assert "every token" in daemon.run("permit", "--contract", "ANY_TOKEN", token, status=2).stderr
+
+
+def test_a_listed_name_stands_for_its_address(monkeypatch, home, chain, token, make_daemon, node):
+    use_facts(monkeypatch, home, facts_of(chain, tokens={"sSCRT": token}))
+    daemon = make_daemon(node)
+    document = daemon.ctl("permit", "--contract", " SSCRT", token)
+    assert document["msgs"][0]["value"]["allowed_tokens"] == [str(token)]
+    add(daemon, document, ALICE.sign(document), options=["--contract", "sscrt"])
+    assert "no listed token" in daemon.run("permit", "--contract", "sSCRD", status=1).stderr
+    elsewhere = daemon.run("permit", "--contract", "sSCRT", "--chain-id", "other-1", status=1)
+    assert "on other-1, give its address" in elsewhere.stderr
+
+
+def test_a_refusal_reads_as_plain_text(chain, token, daemon):
+    chain.send(token.revoke_permit(ALICE, "café"))
+    message = add(daemon, ALICE.permit(token, name="café"), status=1).stderr
+    assert f'Permit "café" was revoked by account "{ALICE}"' in message
+
+
+def test_a_permit_signed_another_way_is_not_called_changed(token, daemon):
+    permit = ALICE.permit(token) | {"signature": ALICE.sign("another form of the document")}
+    message = add(daemon, permit, status=1).stderr
+    assert "MetaMask" in message
+    assert "changed" not in message
 
 
 def test_a_contract_that_demands_the_owner_permission(messenger, daemon):

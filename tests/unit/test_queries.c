@@ -191,6 +191,13 @@ static void refusals_of_other_shapes_are_quoted_whole(UNUSED void **state) {
     assert_refusal_reads("plain words", "plain words");
 }
 
+static void a_refusal_loses_its_escapes(UNUSED void **state) {
+    assert_refusal_reads("Generic error: Permit \\\"caf\\u00e9 \\\\\\\" was revoked",
+                         "Generic error: Permit \"caf\u00e9 \\\" was revoked");
+    assert_refusal_reads("\"with \\\"its\\\" quotes\"", "with \"its\" quotes");
+    assert_refusal_reads("a stray \" or \\ stays", "a stray \" or \\ stays");
+}
+
 static void a_long_message_is_cut_between_characters(UNUSED void **state) {
     struct snip52_query query = any_query();
     for (size_t shift = 0; shift < 3; shift++) {
@@ -260,6 +267,7 @@ static void a_bad_row_costs_only_itself(UNUSED void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(refusals_of_other_shapes_are_quoted_whole),
+        TEST(a_refusal_loses_its_escapes),
         TEST(a_long_message_is_cut_between_characters),
         TEST(only_a_decrypted_error_counts_as_a_refusal),
         TEST(each_query_has_fresh_keys_and_a_weak_io_key_is_refused),
