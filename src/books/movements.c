@@ -1,26 +1,41 @@
 #include "books/movements.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/credential.h"
 
-#define PAGE_SIZE 100
-#define ROWS_MAX 200000
-#define AMOUNT_DIGITS_MAX 78
+/* A page is asked for by its number, so it must start at a multiple of its size. With powers of two
+ * the size can shrink anywhere. */
+#define PAGE_SIZE_MAX 128
+#define SHRINKING 8
 
-struct fetch {
-    struct engine *engine;
+/* Of answers in a row that bring the end no nearer. */
+#define STALLS_MAX 256
+
+#define AMOUNT_DIGITS_MAX 78
+#define LABEL_LIMIT 64
+
+struct reader {
+    struct lcd *lcd;
+    struct endpoint *endpoint;
     char *contract, *account;
     json_t *credential;
-    struct endpoint *endpoint;
-    uint64_t first_height, page, total;
-    json_t *seen_ids;
-    bool reached_start;
-    struct movements movements; /* newest first until the end */
+    uint64_t first_height;
+    uint64_t offset, page_size; /* of the next page, in rows from the newest */
+    uint64_t total;             /* by the last page; 0 until one has been read */
+    uint64_t unread;            /* how many of the oldest rows are still to come */
+    unsigned stalls;
+    json_t *recent_ids; /* id -> height */
+    bool met_older_row, finished;
+    struct history_summary summary;
+    struct movements page;
+    movements_page *on_page;
     movements_done *done;
     void *context;
 };
@@ -35,140 +50,246 @@ static const struct action {
     {"redeem", NULL, NULL, "out"},
 };
 
-static void conclude(struct fetch *fetch, const struct fault *fault) {
-    struct movements *movements = &fetch->movements;
-    for (size_t i = 0; i < movements->count / 2; i++) {
-        struct movement newer = movements->list[i];
-        movements->list[i] = movements->list[movements->count - 1 - i];
-        movements->list[movements->count - 1 - i] = newer;
-    }
-    fetch->done(fetch->context, fault ? NULL : movements, fault);
-    for (size_t i = 0; i < movements->count; i++)
-        json_decref(movements->list[i].data);
-    free(movements->list);
-    json_decref(fetch->seen_ids);
-    json_decref(fetch->credential);
-    free(fetch->contract);
-    free(fetch->account);
-    free(fetch);
+static uint64_t height_of(const json_t *row) {
+    return (uint64_t)MAX(json_integer_value(json_object_get(row, "block_height")), 0);
 }
 
-static void add_movement(struct fetch *fetch, const json_t *row, const char *direction,
+/* It moves nothing, and its height may be out of order. */
+static bool is_migration(const json_t *row) {
+    return json_object_get(json_object_get(row, "action"), "migration");
+}
+
+/* Takes over `row`. */
+static void report_skipped(struct reader *reader, json_t *row) {
+    if (reader->summary.skipped++ < SKIPPED_ROWS_LISTED)
+        json_array_append(reader->summary.skipped_rows, row);
+    json_decref(row);
+}
+
+static void skip_unknown_row(struct reader *reader, const json_t *row, const char *id) {
+    json_t *action = json_object_get(row, "action");
+    const char *kind = json_is_string(action) ? json_string_value(action)
+                                              : json_object_iter_key(json_object_iter(action));
+    AUTO_FREE char *label = text_printable(kind ? kind : "", kind ? strlen(kind) : 0, LABEL_LIMIT);
+    AUTO_FREE char *reason = format("its kind or form is unknown (\"%s\", at height %" PRIu64 ")",
+                                    label, height_of(row));
+    json_t *skipped = json_pack("{s:s, s:s*}", "reason", reason, "history_id", id);
+    json_put_nonzero(skipped, "height", height_of(row));
+    report_skipped(reader, skipped);
+}
+
+static void put_memo(json_t *data, const json_t *memo) {
+    const char *text = json_string_value(memo);
+    size_t length = json_string_length(memo), kept = MIN(length, MOVEMENT_MEMO_LIMIT);
+    if (!text)
+        return;
+    while (kept < length && (text[kept] & 0xc0) == 0x80)
+        kept--;
+    json_object_set_new(data, "memo", json_stringn(text, kept));
+    if (kept < length)
+        json_put_digits(data, "memo_len", length);
+}
+
+static void add_movement(struct reader *reader, const json_t *row, const char *direction,
                          json_t *data) {
-    struct movements *movements = &fetch->movements;
-    movements->list = grow(movements->list, movements->count, sizeof(struct movement));
-    movements->list[movements->count++] =
-        (struct movement){.height = json_number_at(row, "block_height"),
+    struct movements *page = &reader->page;
+    page->list = grow(page->list, page->count, sizeof(struct movement));
+    page->list[page->count++] =
+        (struct movement){.height = height_of(row),
                           .time = (int64_t)json_number_at(row, "block_time"),
                           .direction = direction,
                           .data = json_incref(data)};
 }
 
-static void take_action(struct fetch *fetch, const json_t *row, const struct action *action,
-                        const char *id) {
-    const json_t *parties = json_object_get(json_object_get(row, "action"), action->name);
+/* False if the row is not in a known form. */
+static bool take_action(struct reader *reader, const json_t *row, const char *id) {
+    const struct action *action = actions;
+    const json_t *parties;
+    while (!(parties = json_object_get(json_object_get(row, "action"), action->name)))
+        if (++action == actions + LENGTH(actions))
+            return false;
     const char *loser = action->loser ? json_text_at(parties, action->loser) : NULL;
     const char *gainer = action->gainer ? json_text_at(parties, action->gainer) : NULL;
-    json_t *memo = json_object_get(row, "memo");
-    json_auto_t *data =
-        json_pack("{s:s, s:s, s:s, s:s*, s:s*, s:O*}", "action", action->name, "amount",
-                  json_text_at(json_object_get(row, "coins"), "amount"), "history_id", id, "sender",
-                  loser, "recipient", gainer, "memo", json_is_string(memo) ? memo : NULL);
-    if (action->own_direction)
-        add_movement(fetch, row, action->own_direction, data);
-    if (text_equal(gainer, fetch->account))
-        add_movement(fetch, row, "in", data);
-    if (text_equal(loser, fetch->account))
-        add_movement(fetch, row, "out", data);
-}
-
-static const struct action *action_of(const json_t *row) {
-    for (size_t i = 0; i < LENGTH(actions); i++)
-        if (json_object_get(json_object_get(row, "action"), actions[i].name))
-            return &actions[i];
-    return NULL;
-}
-
-/* A row comes twice if it is a transfer to oneself, or if a new one pushed it onto the next page.
- */
-static bool take_row(struct fetch *fetch, const json_t *row, struct fault *fault) {
-    json_int_t height = json_integer_value(json_object_get(row, "block_height"));
-    if (height > 0 && (uint64_t)height < fetch->first_height) {
-        fetch->reached_start = true;
-        return true;
-    }
     const char *amount = json_text_at(json_object_get(row, "coins"), "amount");
-    const json_t *id_value = json_object_get(row, "id");
-    AUTO_FREE char *id = json_is_string(id_value) ? copy_string(json_string_value(id_value))
-                                                  : json_dumps(id_value, JSON_ENCODE_ANY);
-    if (!id || !action_of(row) || !text_is_digits(amount) || strlen(amount) > AMOUNT_DIGITS_MAX ||
-        height < 1)
-        return fail(fault, FAULT_UNSUPPORTED, "the token's history has a row of an unknown form");
-    if (!json_object_get(fetch->seen_ids, id))
-        take_action(fetch, row, action_of(row), id);
-    json_object_set_new(fetch->seen_ids, id, json_true());
+    if (!id || height_of(row) == 0 || (action->loser && !loser) || (action->gainer && !gainer) ||
+        !text_is_digits(amount) || strlen(amount) > AMOUNT_DIGITS_MAX)
+        return false;
+    json_auto_t *data = json_pack("{s:s, s:s, s:s, s:s*, s:s*}", "action", action->name, "amount",
+                                  amount, "history_id", id, "sender", loser, "recipient", gainer);
+    put_memo(data, json_object_get(row, "memo"));
+    if (action->own_direction)
+        add_movement(reader, row, action->own_direction, data);
+    if (text_equal(gainer, reader->account))
+        add_movement(reader, row, "in", data);
+    if (text_equal(loser, reader->account))
+        add_movement(reader, row, "out", data);
     return true;
 }
 
-static bool take_page(struct fetch *fetch, const json_t *history, struct fault *fault) {
-    const json_t *rows = json_object_get(history, "txs");
-    uint64_t total = json_number_at(history, "total");
-    uint64_t read = fetch->page++ * PAGE_SIZE + json_array_size(rows);
-    if (!json_is_array(rows) || json_array_size(rows) > PAGE_SIZE)
-        return fail(fault, FAULT_UNSUPPORTED,
-                    "the token's transaction_history has an unknown form");
-    if (total < fetch->total || (json_array_size(rows) < PAGE_SIZE && read < total))
-        return fail(fault, FAULT_UNAVAILABLE,
-                    "the LCD's pages of the history do not fit together; try later");
-    fetch->total = total;
-    fetch->reached_start = json_array_size(rows) < PAGE_SIZE || read == total;
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        if (!take_row(fetch, json_array_get(rows, i), fault))
-            return false;
-    return fetch->reached_start || read < ROWS_MAX ||
-           fail(fault, FAULT_INVALID, "that is over %d transfers; give a later --since", ROWS_MAX);
+/* A row is listed once for each part that the account has in it, always within the same block. */
+static void take_row(struct reader *reader, const json_t *row) {
+    uint64_t height = height_of(row);
+    bool too_old = height > 0 && height < reader->first_height;
+    reader->met_older_row |= too_old;
+    reader->summary.migrated |= is_migration(row);
+    if (too_old || is_migration(row))
+        return;
+    const json_t *id_value = json_object_get(row, "id");
+    AUTO_FREE char *id = json_is_string(id_value) ? copy_string(json_string_value(id_value))
+                                                  : json_dumps(id_value, JSON_ENCODE_ANY);
+    if (id && json_object_get(reader->recent_ids, id))
+        return;
+    if (id)
+        json_put_number(reader->recent_ids, id, height);
+    if (!take_action(reader, row, id))
+        skip_unknown_row(reader, row, id);
 }
 
-static void ask_for_page(struct fetch *fetch);
+static void forget_ids_above(struct reader *reader, uint64_t height) {
+    const char *id;
+    json_t *value;
+    void *next;
+    json_object_foreach_safe(reader->recent_ids, next, id,
+                             value) if ((uint64_t)json_integer_value(value) > height)
+        json_object_del(reader->recent_ids, id);
+}
 
-static void on_page(void *context, const struct lcd_answer *answer) {
-    struct fetch *fetch = context;
+/* New rows push the old ones onto later pages, so a row is known by its place from the oldest. The
+ * migration row can appear below and move it up by one, which is why the last row that was read is
+ * taken again, and left to its id. */
+static void take_rows(struct reader *reader, const json_t *rows) {
+    uint64_t highest = 0;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        uint64_t older_rows = reader->total - MIN(reader->total, reader->offset + i + 1);
+        if (older_rows > reader->unread)
+            continue;
+        take_row(reader, row);
+        if (is_migration(row) || height_of(row) == 0)
+            continue;
+        highest = MAX(highest, height_of(row));
+        reader->finished = height_of(row) < reader->first_height;
+    }
+    if (highest > 0)
+        forget_ids_above(reader, highest);
+}
+
+static bool advance(struct reader *reader, uint64_t rows, struct fault *fault) {
+    reader->offset += rows;
+    uint64_t unread =
+        reader->total ? reader->total - MIN(reader->total, reader->offset) : UINT64_MAX;
+    reader->stalls = unread < reader->unread ? 0 : reader->stalls + 1;
+    reader->unread = MIN(reader->unread, unread);
+    /* A page that starts past the total makes the token panic. */
+    reader->finished |= unread == 0;
+    return reader->stalls < STALLS_MAX ||
+           fail(fault, FAULT_UNAVAILABLE, "%s gets no further in the token's history; try later",
+                reader->endpoint->name);
+}
+
+static bool hand_over_page(struct reader *reader, struct fault *fault) {
+    struct movements *page = &reader->page;
+    bool go_on = reader->on_page(reader->context, page, fault);
+    for (size_t i = 0; i < page->count; i++)
+        json_decref(page->list[i].data);
+    free(page->list);
+    *page = (struct movements){0};
+    return go_on;
+}
+
+static bool take_page(struct reader *reader, const json_t *history, struct fault *fault) {
+    const json_t *rows = json_object_get(history, "txs");
+    uint64_t total = json_number_at(history, "total"), count = json_array_size(rows);
+    if (!json_is_array(rows) || count > reader->page_size)
+        return fail(fault, FAULT_UNSUPPORTED,
+                    "the token's transaction_history has an unknown form");
+    if (total < reader->total || (count < reader->page_size && reader->offset + count < total))
+        return fail(fault, FAULT_UNAVAILABLE,
+                    "the LCD's pages of the history do not fit together; try later");
+    if (reader->total == 0)
+        reader->summary.rows = total;
+    reader->total = total;
+    take_rows(reader, rows);
+    reader->finished |= count < reader->page_size;
+    if (!hand_over_page(reader, fault) || !advance(reader, count, fault))
+        return false;
+    if (reader->page_size < PAGE_SIZE_MAX && reader->offset % (2 * reader->page_size) == 0)
+        reader->page_size *= 2;
+    return true;
+}
+
+/* Memos have no limit, so smaller pages close in on the row that is too much, and pass over it. */
+static bool ask_for_less(struct reader *reader, const struct fault *cause, struct fault *fault) {
+    if (reader->page_size > 1) {
+        reader->page_size = MAX(reader->page_size / SHRINKING, 1);
+        return true;
+    }
+    report_skipped(reader,
+                   json_pack("{s:o}", "reason",
+                             json_sprintf("row %" PRIu64 " from the newest cannot be read (%s)",
+                                          reader->offset + 1, cause->message)));
+    return advance(reader, 1, fault) ||
+           fail(fault, FAULT_UNAVAILABLE, "no row of the token's history can be read: %s",
+                cause->message);
+}
+
+static void conclude(struct reader *reader, const struct fault *fault) {
+    reader->summary.starts_later = !reader->met_older_row;
+    reader->done(reader->context, fault ? NULL : &reader->summary, fault);
+    json_decref(reader->summary.skipped_rows);
+    json_decref(reader->recent_ids);
+    json_decref(reader->credential);
+    free(reader->contract);
+    free(reader->account);
+    free(reader);
+}
+
+static void ask_for_page(struct reader *reader);
+
+static void on_answer(void *context, const struct lcd_answer *answer) {
+    struct reader *reader = context;
     const char *refusal = json_text_at(json_object_get(answer->json, "viewing_key_error"), "msg");
     if (answer->fault && answer->fault->kind == FAULT_REJECTED)
         refusal = answer->fault->message;
     struct fault fault = {0};
     if (refusal)
-        credential_explain_refusal(fetch->credential, refusal, &fault);
+        credential_explain_refusal(reader->credential, refusal, &fault);
+    else if (answer->fault && answer->unreadable)
+        ask_for_less(reader, answer->fault, &fault);
     else if (answer->fault)
         fault = *answer->fault;
     else
-        take_page(fetch, json_object_get(answer->json, "transaction_history"), &fault);
-    if (fault.kind || fetch->reached_start)
-        conclude(fetch, fault.kind ? &fault : NULL);
+        take_page(reader, json_object_get(answer->json, "transaction_history"), &fault);
+    if (fault.kind || reader->finished)
+        conclude(reader, fault.kind ? &fault : NULL);
     else
-        ask_for_page(fetch);
+        ask_for_page(reader);
 }
 
-static void ask_for_page(struct fetch *fetch) {
+static void ask_for_page(struct reader *reader) {
     json_t *arguments =
-        json_pack("{s:I, s:i}", "page", (json_int_t)fetch->page, "page_size", PAGE_SIZE);
-    lcd_query(&fetch->engine->lcd, fetch->contract,
-              credential_query(fetch->credential, "transaction_history", arguments),
-              fetch->endpoint, on_page, fetch);
+        json_pack("{s:I, s:I}", "page", (json_int_t)(reader->offset / reader->page_size),
+                  "page_size", (json_int_t)reader->page_size);
+    lcd_query(reader->lcd, reader->contract,
+              credential_query(reader->credential, "transaction_history", arguments),
+              reader->endpoint, on_answer, reader);
 }
 
-void movements_fetch(struct engine *engine, const struct watch *watch, struct endpoint *endpoint,
-                     uint64_t first_height, movements_done *done, void *context) {
-    struct fetch *fetch = NEW(struct fetch);
-    *fetch =
-        (struct fetch){.engine = engine,
-                       .contract = copy_string(watch->contract->address),
-                       .account = copy_string(watch_account(watch)),
-                       .credential = store_get(engine->store, SHELF_CREDENTIAL, watch->subject),
-                       .endpoint = endpoint,
-                       .first_height = first_height,
-                       .seen_ids = json_object(),
-                       .done = done,
-                       .context = context};
-    ask_for_page(fetch);
+void movements_read(struct lcd *lcd, const struct history_request *request, movements_page *page,
+                    movements_done *done, void *context) {
+    struct reader *reader = NEW(struct reader);
+    *reader = (struct reader){.lcd = lcd,
+                              .endpoint = request->endpoint,
+                              .contract = copy_string(request->contract),
+                              .account = copy_string(request->account),
+                              .credential = json_incref(request->credential),
+                              .first_height = request->first_height,
+                              .page_size = PAGE_SIZE_MAX,
+                              .unread = UINT64_MAX,
+                              .recent_ids = json_object(),
+                              .summary.skipped_rows = json_array(),
+                              .on_page = page,
+                              .done = done,
+                              .context = context};
+    ask_for_page(reader);
 }

@@ -1,24 +1,53 @@
-/* The movements of an account's tokens, from a SNIP-20 token's paged transaction_history. */
+/* Reads the movements of an account's tokens from a SNIP-20 token's transaction_history, newest
+ * first and a page at a time. It keeps no more than a page and the ids of one block's rows.
+ *
+ * Strangers can put rows into a history, so no row stops the reading: one that is of an unknown
+ * kind, or that the LCD cannot deliver, is skipped and reported. */
 #pragma once
 
-#include "scan/engine.h"
+#include "query/lcd.h"
+
+/* A longer memo is cut to this many bytes, and its `data` gains `memo_len`, the true length. */
+#define MOVEMENT_MEMO_LIMIT 4096
+
+#define SKIPPED_ROWS_LISTED 20
 
 struct movement {
     uint64_t height;
     int64_t time;
-    const char *direction; /* "in" or "out" */
+    const char *direction; /* "in" or "out"; a transfer to oneself is one of each */
     json_t *data;          /* as in a reconciled record */
     bool recorded;         /* an exact record accounts for it */
     bool appended;
 };
 
 struct movements {
-    struct movement *list; /* oldest first */
+    struct movement *list;
     size_t count;
 };
 
-typedef void movements_done(void *context, struct movements *movements, const struct fault *fault);
+struct history_request {
+    struct endpoint *endpoint; /* one LCD only: pages from two could leave rows out */
+    const char *contract, *account;
+    json_t *credential;
+    uint64_t first_height; /* older rows are left out */
+};
 
-/* Reads back to `first_height`, from one LCD only: pages from two could leave rows out. */
-void movements_fetch(struct engine *engine, const struct watch *watch, struct endpoint *endpoint,
-                     uint64_t first_height, movements_done *done, void *context);
+struct history_summary {
+    uint64_t rows;     /* in the whole history when the reading began */
+    bool starts_later; /* the whole history was read, and it has no row before `first_height` */
+    bool migrated;     /* it has the row that carries a balance over from before a migration */
+    uint64_t skipped;
+    json_t *skipped_rows; /* the first of them, as {"reason", "height"?, "history_id"?} */
+};
+
+/* Gets each movement once. A block's movements may continue on the next page. The page lasts only
+ * for the call. Returning false, with `fault` filled in, ends the reading with that fault. */
+typedef bool movements_page(void *context, const struct movements *page, struct fault *fault);
+
+typedef void movements_done(void *context, const struct history_summary *summary,
+                            const struct fault *fault);
+
+/* Copies what it needs of `request`. Rows that arrive meanwhile are left for the next reading. */
+void movements_read(struct lcd *lcd, const struct history_request *request, movements_page *page,
+                    movements_done *done, void *context);

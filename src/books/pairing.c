@@ -1,6 +1,7 @@
 #include "books/pairing.h"
 
 #include <openssl/bn.h>
+#include <snip52/encoding.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <sys/param.h>

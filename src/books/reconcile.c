@@ -5,12 +5,16 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/memory.h"
 #include "books/settlement.h"
+#include "record/known.h"
 #include "scan/refresh.h"
 
 /* An LCD this many blocks behind our scan is lagging, even if no record shows it. */
 #define TOLERATED_LAG 10
+
+#define MOVEMENTS_MAX 200000
 
 struct reconciling {
     struct engine *engine;
@@ -20,6 +24,8 @@ struct reconciling {
     uint64_t
         scanned; /* before the LCD was asked, so that a block made meanwhile is no sign of lag */
     uint64_t as_of;
+    bool since_given;
+    struct movements movements;
 };
 
 static void conclude(struct reconciling *reconciling, json_t *result, const struct fault *fault) {
@@ -27,6 +33,9 @@ static void conclude(struct reconciling *reconciling, json_t *result, const stru
         reply_result(reconciling->reply, result);
     else
         reply_fault(reconciling->reply, fault);
+    for (size_t i = 0; i < reconciling->movements.count; i++)
+        json_decref(reconciling->movements.list[i].data);
+    free(reconciling->movements.list);
     free(reconciling->subject);
     free(reconciling);
 }
@@ -70,32 +79,71 @@ static json_t *describe(const struct watch *watch, const struct movements *movem
                      transfers);
 }
 
-static json_t *settle(const struct reconciling *reconciling, struct watch *watch,
-                      struct movements *movements, struct fault *fault) {
+/* Every listed token was migrated, but only some accounts have a row that says so. */
+static void describe_history(const struct reconciling *reconciling, const struct watch *watch,
+                             const struct history_summary *history, json_t *result) {
+    bool migrated = history->migrated ||
+                    known_token(reconciling->engine->network->chain_id, watch->contract->address);
+    if (reconciling->since_given && migrated && history->starts_later)
+        json_object_set_new(result, "before_migration", json_true());
+    json_put_nonzero(result, "skipped", history->skipped);
+    if (history->skipped > 0)
+        json_object_set(result, "skipped_rows", history->skipped_rows);
+}
+
+static json_t *settle(struct reconciling *reconciling, struct watch *watch,
+                      const struct history_summary *history, struct fault *fault) {
+    struct movements *movements = &reconciling->movements;
     struct engine *engine = reconciling->engine;
     uint64_t scanned = MIN(reconciling->scanned, scanned_for(engine, watch));
-    uint64_t known = reconciling->as_of ? reconciling->as_of : scanned, appended;
-    if (known + TOLERATED_LAG < scanned) {
+    uint64_t as_of = reconciling->as_of ? reconciling->as_of : scanned, appended = UINT64_MAX;
+    if (as_of + TOLERATED_LAG < scanned) {
         fail(fault, FAULT_UNAVAILABLE, "the LCD is %" PRIu64 " blocks behind; try later",
-             scanned - known);
+             scanned - as_of);
         return NULL;
     }
-    struct settlement settlement = {watch, movements, {reconciling->first, scanned}, known};
-    if (!settlement_run(engine->store, &settlement, &appended, fault))
+    struct settlement settlement = {watch, movements, {reconciling->first, scanned}, as_of};
+    /* The records may well show more than a history of which rows were skipped. */
+    if (!settlement_run(engine->store, &settlement, &appended, fault) &&
+        (history->skipped == 0 || fault->kind != FAULT_UNAVAILABLE || appended == UINT64_MAX))
         return NULL;
-    struct range covered = {reconciling->first, MIN(scanned, known)};
-    if (watch->gaps.count > 0 && covered.first <= covered.last) {
+    struct range covered = {reconciling->first, MIN(scanned, as_of)};
+    if (watch->gaps.count > 0 && covered.first <= covered.last && history->skipped == 0) {
         ranges_remove(&watch->gaps, covered);
         engine_changed(engine, watch, "changed");
     }
-    return describe(watch, movements, covered, appended);
+    json_t *result = describe(watch, movements, covered, appended);
+    describe_history(reconciling, watch, history, result);
+    return result;
 }
 
-static void on_movements(void *context, struct movements *movements, const struct fault *failure) {
+static bool on_page(void *context, const struct movements *page, struct fault *fault) {
+    struct movements *all = &((struct reconciling *)context)->movements;
+    for (size_t i = 0; i < page->count; i++) {
+        all->list = grow(all->list, all->count, sizeof(struct movement));
+        all->list[all->count++] = page->list[i];
+        json_incref(page->list[i].data);
+    }
+    return all->count <= MOVEMENTS_MAX ||
+           fail(fault, FAULT_INVALID, "that is over %d transfers; give a later --since",
+                MOVEMENTS_MAX);
+}
+
+static void put_oldest_first(struct movements *movements) {
+    for (size_t i = 0; i < movements->count / 2; i++) {
+        struct movement newer = movements->list[i];
+        movements->list[i] = movements->list[movements->count - 1 - i];
+        movements->list[movements->count - 1 - i] = newer;
+    }
+}
+
+static void on_history_read(void *context, const struct history_summary *history,
+                            const struct fault *failure) {
     struct reconciling *reconciling = context;
     struct fault fault;
     struct watch *watch = failure ? NULL : find_watch(reconciling, &fault);
-    conclude(reconciling, watch ? settle(reconciling, watch, movements, &fault) : NULL,
+    put_oldest_first(&reconciling->movements);
+    conclude(reconciling, watch ? settle(reconciling, watch, history, &fault) : NULL,
              failure ? failure : &fault);
 }
 
@@ -107,8 +155,15 @@ static void on_refreshed(void *context, const struct refreshed *refreshed) {
         return;
     }
     reconciling->as_of = refreshed->findings->as_of;
-    movements_fetch(reconciling->engine, refreshed->watch, refreshed->findings->endpoint,
-                    reconciling->first, on_movements, reconciling);
+    const struct watch *watch = refreshed->watch;
+    json_auto_t *credential =
+        store_get(reconciling->engine->store, SHELF_CREDENTIAL, watch->subject);
+    struct history_request request = {.endpoint = refreshed->findings->endpoint,
+                                      .contract = watch->contract->address,
+                                      .account = watch_account(watch),
+                                      .credential = credential,
+                                      .first_height = reconciling->first};
+    movements_read(&reconciling->engine->lcd, &request, on_page, on_history_read, reconciling);
 }
 
 static void on_located(void *context, struct location location, const struct fault *failure) {
@@ -127,7 +182,10 @@ static void on_located(void *context, struct location location, const struct fau
 void reconcile(struct engine *engine, const struct watch *watch, struct point since,
                struct reply reply) {
     struct reconciling *reconciling = NEW(struct reconciling);
-    *reconciling = (struct reconciling){engine, copy_string(watch->subject), reply, 0, 0, 0};
+    *reconciling = (struct reconciling){.engine = engine,
+                                        .subject = copy_string(watch->subject),
+                                        .reply = reply,
+                                        .since_given = since.kind != POINT_NONE};
     struct fault fault;
     if (!contract_token(watch->contract)) {
         fail(&fault, FAULT_UNSUPPORTED,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "books/movements.h"
+#include "scan/engine.h"
 
 struct settlement {
     const struct watch *watch;

@@ -22,6 +22,20 @@ static void tabulate(struct table *table, const json_t *transfer, const json_t *
     table_flush_if_long(table);
 }
 
+static void show_omissions(const json_t *result) {
+    const json_t *rows = json_object_get(result, "skipped_rows");
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        say_to(stdout, NOTABLE, "Skipped a row of the history: %s.",
+               text_at(json_array_get(rows, i), "reason"));
+    uint64_t more = json_number_at(result, "skipped") - json_array_size(rows);
+    if (more > 0)
+        say_to(stdout, NOTABLE, "Skipped %" PRIu64 " more row%s.", more, plural(more));
+    if (json_flag_at(result, "before_migration"))
+        say_to(stdout, NOTABLE,
+               "--since reaches back past the start of this account's history. The token keeps "
+               "transfers from before its migration apart, and they were not compared.");
+}
+
 static void show_reconciled(const json_t *result) {
     const json_t *transfers = json_object_get(result, "transfers");
     struct table table = {0};
@@ -37,6 +51,7 @@ static void show_reconciled(const json_t *result) {
         say("%s: %" PRIu64 " transfer%s from height %" PRIu64 " to %" PRIu64 ", %" PRIu64
             " record%s appended.",
             text_at(result, "name"), count, plural(count), from, to, appended, plural(appended));
+    show_omissions(result);
     uint64_t pending = json_number_at(result, "pending");
     if (pending > 0)
         say_to(stdout, NOTABLE,

@@ -6,6 +6,7 @@ from .endpoint import Endpoint
 from .messenger import Messenger
 from .notifier import Notifier
 from .port import Reply
+from .recording import RECORDINGS, RecordedToken
 from .snip20 import Token
 from .tls import Authority
 from .tx import Tx, altered, raw_events, rolled_back
@@ -17,6 +18,7 @@ __all__ = [
     "BOB",
     "CAROL",
     "MALLORY",
+    "RECORDINGS",
     "Account",
     "Authority",
     "Chain",
@@ -25,6 +27,7 @@ __all__ = [
     "Endpoint",
     "Messenger",
     "Notifier",
+    "RecordedToken",
     "Reply",
     "Token",
     "Tx",

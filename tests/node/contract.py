@@ -17,10 +17,21 @@ class ContractError(Exception):
     def body(self):
         return {"generic_err": {"msg": str(self)}}
 
+    def display(self):
+        """As a CosmWasm 1 contract words it."""
+        return f"Generic error: {self}"
+
+
+class PanicError(Exception):
+    """The contract aborts, which only the node reports."""
+
 
 class ParseError(ContractError):
     def body(self):
         return {"parse_err": {"target": "contract::msg::QueryMsg", "msg": str(self)}}
+
+    def display(self):
+        return f"Error parsing into type contract::msg::QueryMsg: {self}"
 
 
 def required(message, name):
@@ -47,10 +58,10 @@ class Contract:
 
     reply_block = 1
 
-    def __init__(self, chain):
+    def __init__(self, chain, at_address=None):
         self.chain = chain
         self.code_id = len(chain.contracts) + 1
-        self.address = address(f"contract {self.code_id}")
+        self.address = at_address or address(f"contract {self.code_id}")
         self.accepts_first_hash = False
         chain.contracts[self.address] = self
 
@@ -117,6 +128,10 @@ class Contract:
     def queries(self):
         """Handlers `(context, arguments) -> answer`, by query name."""
         return {"get_count": lambda context, arguments: {"count": 0}}
+
+    def error_text(self, error):
+        """The bytes of a query's refusal."""
+        return compact(error.body())
 
     def query(self, message, height=None):
         """The answer's bytes. Raises ContractError."""

@@ -5,9 +5,9 @@ import re
 
 from cryptography.exceptions import InvalidTag
 
-from .contract import ADMIN, ContractError, ParseError
+from .contract import ADMIN, ContractError, PanicError, ParseError
 from .crypto import IoKey, derive
-from .encoding import b64, canonical, compact, unb64
+from .encoding import b64, canonical, unb64
 from .port import Port, json_reply
 
 _FAILED = ": query contract failed: unknown request"
@@ -141,8 +141,10 @@ class Lcd(Port):
             raise LcdError(self.endpoint.faults.query_error)
         try:
             answer = contract.query(_parse(request.plaintext[64:]), self.height)
+        except PanicError as error:
+            raise LcdError(PANIC) from error
         except ContractError as error:
-            sealed = b64(cipher.seal(compact(error.body())))
+            sealed = b64(cipher.seal(contract.error_text(error)))
             raise LcdError(f"encrypted: {sealed}{_FAILED}") from error
         return {"data": b64(cipher.seal(b64(answer).encode()))}
 

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from . import snip20_channels as channels
-from .contract import ContractError, execute, required
+from .contract import ContractError, PanicError, execute, required
 from .crypto import derive
+from .encoding import compact
 from .notifier import Notifier
+from .viewers import PrivateContract
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,61 @@ class Movement:
         return [*accounts, self.sender] if stands_apart else accounts
 
 
-class Token(Notifier):
-    """Anyone may mint. Every account opens with a billion tokens, unless told otherwise."""
+def history_page(newest_first, arguments):
+    """The rows that a query asks for, and their total."""
+    size = required(arguments, "page_size")
+    if not size:
+        raise ContractError("invalid page size")
+    start = (arguments.get("page") or 0) * size
+    if start > len(newest_first):
+        raise PanicError
+    return newest_first[start : start + size], len(newest_first)
+
+
+class TokenQueries(PrivateContract):
+    """How every token answers, given its `balance` and `history`."""
 
     reply_block = 256
+
+    def private_queries(self):
+        return {
+            "balance": (self._balance, "balance"),
+            "transaction_history": (self.history, "history"),
+            "transfer_history": (self._transfer_history, None),
+            "legacy_transaction_history": (self._legacy_history, "history"),
+        }
+
+    def wrong_key(self):
+        text = "Wrong viewing key for this address or viewing key not set"
+        return {"viewing_key_error": {"msg": text}}
+
+    def error_text(self, error):
+        """A JSON string without its quotes."""
+        return compact(error.display())[1:-1]
+
+    def _balance(self, context, account, arguments):
+        return {"balance": {"amount": str(self.balance(account, context.height))}}
+
+    def _transfer_history(self, context, account, arguments):
+        raise ContractError("`transfer_history` query is UNSUPPORTED")
+
+    def _legacy_history(self, context, account, arguments):
+        rows, total = history_page(self.load_all(context, "legacy", account)[::-1], arguments)
+        return {"legacy_transaction_history": {"txs": rows, "total": total}}
+
+
+class Token(Notifier, TokenQueries):
+    """Anyone may mint. Every account opens with a billion tokens, unless told otherwise.
+
+    Set on an instance:
+    `migrated`, to have the opening balances come from before a migration;
+    `amount_limit = 2**64`, to refuse larger amounts as sSCRT does;
+    `total_supply`, to make it public.
+    """
+
+    migrated = False
+    amount_limit = 2**128
+    total_supply = None
 
     def __init__(self, chain, symbol="sSCRT", decimals=6, opening_balance=None):
         super().__init__(chain, channels.ROWS)
@@ -59,7 +112,8 @@ class Token(Notifier):
 
     def movements(self, account):
         """The account's history, oldest first, with each row once."""
-        return list(dict.fromkeys(self.load_all(self.at(), "history", account)))
+        rows = self.load_all(self.at(), "history", account)
+        return list(dict.fromkeys(row for row in rows if isinstance(row, Movement)))
 
     @execute
     def transfer(self, context, recipient, amount, memo=None):
@@ -128,15 +182,36 @@ class Token(Notifier):
     def set_notifications(self, context, enabled):
         self.save(context, "silent", value=not enabled)
 
+    @execute
+    def settle(self, context, account):
+        """What a stranger's transfer does when it pushes the account out of the write buffer."""
+        self._settle(context, account)
+
+    @execute
+    def add_row(self, context, account, legacy=False, **members):
+        """Puts any row into the account's history, or into that from before the migration."""
+        row = self._any_row(context.height, (context.txhash, repr(members)), {}, 1) | members
+        self.save(context, "legacy" if legacy else "history", account, value=row)
+
+    def _settle(self, context, account):
+        if self.migrated and self.opening_balance and not self.load(context, "settled", account):
+            self.save(context, "settled", account, value=context.height)
+
     def _move_for(self, context, action, owner, recipient, amount, memo=None):
         key = ("allowance", owner, context.sender)
         allowed = self.load(context, *key, default=0)
         if not allowed or allowed < amount:
             raise ContractError(f"insufficient allowance: allowance={allowed}, required={amount}")
         self.save(context, *key, value=allowed - amount)
-        return self._move(context, action, owner, recipient, amount, memo)
+        move = self._move(context, action, owner, recipient, amount, memo)
+        if owner == context.sender:
+            self.save(context, "history", owner, value=move)
+        return move
 
     def _move(self, context, action, owner, recipient, amount, memo=None):
+        if amount >= self.amount_limit:
+            raise ContractError("amount is too large")
+        self._settle(context, owner or context.sender)
         left = self._credit(context, owner, -amount) if owner else 0
         if recipient:
             self._credit(context, recipient, amount)
@@ -190,39 +265,32 @@ class Token(Notifier):
         return {"token_info": self._token_info, **super().queries()}
 
     def private_queries(self):
-        return {
-            "balance": (self._balance, "balance"),
-            "transaction_history": (self._history, "history"),
-            **super().private_queries(),
-        }
-
-    def wrong_key(self):
-        text = "Wrong viewing key for this address or viewing key not set"
-        return {"viewing_key_error": {"msg": text}}
+        return TokenQueries.private_queries(self) | super().private_queries()
 
     def _token_info(self, context, arguments):
         info = {"name": f"Test {self.symbol}", "symbol": self.symbol, "decimals": self.decimals}
-        return {"token_info": {**info, "total_supply": None}}
+        supply = None if self.total_supply is None else str(self.total_supply)
+        return {"token_info": {**info, "total_supply": supply}}
 
-    def _balance(self, context, account, arguments):
-        return {"balance": {"amount": str(self.balance(account, context.height))}}
-
-    def _history(self, context, account, arguments):
-        size = required(arguments, "page_size")
-        if not size:
-            raise ContractError("invalid page size")
-        newest_first = self.load_all(context, "history", account)[::-1]
-        start = (arguments.get("page") or 0) * size
-        rows = [self._history_row(move) for move in newest_first[start : start + size]]
-        return {"transaction_history": {"txs": rows, "total": len(newest_first)}}
+    def history(self, context, account, arguments):
+        rows = self.load_all(context, "history", account)[::-1]
+        if settled := self.load(context, "settled", account):
+            rows.append(self._any_row(settled, account, {"migration": {}}, self.opening_balance))
+        page, total = history_page(rows, arguments)
+        page = [self._history_row(row) if isinstance(row, Movement) else row for row in page]
+        return {"transaction_history": {"txs": page, "total": total}}
 
     def _history_row(self, move):
-        denom = "uscrt" if move.action == "deposit" else self.symbol
+        row = self._any_row(move.height, move.serial, {move.action: move.parties()}, move.amount)
+        if move.action == "deposit":
+            row["coins"]["denom"] = "uscrt"
+        return row if move.memo is None else row | {"memo": move.memo}
+
+    def _any_row(self, height, serial, action, amount):
         return {
-            "id": int.from_bytes(derive("row", self.address, move.serial, size=8), "big") >> 11,
-            "action": {move.action: move.parties()},
-            "coins": {"denom": denom, "amount": str(move.amount)},
-            **({} if move.memo is None else {"memo": move.memo}),
-            "block_time": self.chain.time(move.height),
-            "block_height": move.height,
+            "id": int.from_bytes(derive("row", self.address, serial, size=8), "big") >> 11,
+            "action": action,
+            "coins": {"denom": self.symbol, "amount": str(amount)},
+            "block_time": self.chain.time(min(height, self.chain.height)),
+            "block_height": height,
         }

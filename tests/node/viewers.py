@@ -4,7 +4,7 @@ import functools
 import json
 from datetime import datetime
 
-from .contract import Contract, ContractError, execute, required, variant
+from .contract import Contract, ContractError, ParseError, execute, required, variant
 from .crypto import derive
 from .encoding import b64, canonical
 from .wallet import sign_doc, signer, verifies
@@ -40,6 +40,8 @@ def _check_dates(params, now):
 
 class PrivateContract(Contract):
     """Every account has a viewing key from the start."""
+
+    permission_words = ("allowance", "balance", "history", "owner")
 
     def private_queries(self):
         """By name: a handler `(context, account, arguments)`, and the permission that it needs."""
@@ -94,7 +96,8 @@ class PrivateContract(Contract):
         account = self._permit_account(context, permit)
         handler, needed = self.private_queries()[name]
         granted = permit["params"]["permissions"]
-        if needed and needed not in granted and "owner" not in granted:
+        as_owner = "owner" in granted and not name.startswith("legacy_")
+        if needed and needed not in granted and not as_owner:
             raise self.no_permission(needed, ", ".join(each.capitalize() for each in granted))
         return handler(context, account, arguments)
 
@@ -113,6 +116,9 @@ class PrivateContract(Contract):
         params |= {name: given.get(name) for name in ("created", "expires")}
         required(required(signature, "pub_key"), "value")
         required(signature, "signature")
+        for word in params["permissions"]:
+            if word not in self.permission_words:
+                raise ParseError(f"unknown variant `{word}`")
         _check_scope(params, self.address)
         _check_dates(params, self.chain.time(context.height))
         account, name = signer(signature), params["permit_name"]
