@@ -18,6 +18,9 @@
 /* Of answers in a row that bring the end no nearer. */
 #define STALLS_MAX 256
 
+/* At one page. Behind a balancer, each may reach another backend. */
+#define TRIES_MAX 3
+
 #define AMOUNT_DIGITS_MAX 78
 #define LABEL_LIMIT 64
 
@@ -31,8 +34,9 @@ struct reader {
     uint64_t total;             /* by the last page; 0 until one has been read */
     uint64_t unread;            /* how many of the oldest rows are still to come */
     unsigned stalls;
+    unsigned tries;     /* at the present page */
     json_t *recent_ids; /* id -> height */
-    bool met_older_row, finished;
+    bool reaches_first, finished;
     struct history_summary summary;
     struct movements page;
     movements_page *on_page;
@@ -130,7 +134,7 @@ static bool take_action(struct reader *reader, const json_t *row, const char *id
 static void take_row(struct reader *reader, const json_t *row) {
     uint64_t height = height_of(row);
     bool too_old = height > 0 && height < reader->first_height;
-    reader->met_older_row |= too_old;
+    reader->reaches_first |= height > 0 && height <= reader->first_height;
     reader->summary.migrated |= is_migration(row);
     if (too_old || is_migration(row))
         return;
@@ -176,6 +180,7 @@ static void take_rows(struct reader *reader, const json_t *rows) {
 
 static bool advance(struct reader *reader, uint64_t rows, struct fault *fault) {
     reader->offset += rows;
+    reader->tries = 0;
     uint64_t unread =
         reader->total ? reader->total - MIN(reader->total, reader->offset) : UINT64_MAX;
     reader->stalls = unread < reader->unread ? 0 : reader->stalls + 1;
@@ -203,8 +208,10 @@ static bool take_page(struct reader *reader, const json_t *history, struct fault
     if (!json_is_array(rows) || count > reader->page_size)
         return fail(fault, FAULT_UNSUPPORTED,
                     "the token's transaction_history has an unknown form");
+    /* Behind a balancer, the page may be from a backend that lags. */
     if (total < reader->total || (count < reader->page_size && reader->offset + count < total))
-        return fail(fault, FAULT_UNAVAILABLE,
+        return ++reader->tries < TRIES_MAX ||
+               fail(fault, FAULT_UNAVAILABLE,
                     "the LCD's pages of the history do not fit together; try later");
     if (reader->total == 0)
         reader->summary.rows = total;
@@ -234,7 +241,7 @@ static bool ask_for_less(struct reader *reader, const struct fault *cause, struc
 }
 
 static void conclude(struct reader *reader, const struct fault *fault) {
-    reader->summary.starts_later = !reader->met_older_row;
+    reader->summary.starts_later = !reader->reaches_first;
     reader->done(reader->context, fault ? NULL : &reader->summary, fault);
     json_decref(reader->summary.skipped_rows);
     json_decref(reader->recent_ids);
@@ -252,6 +259,10 @@ static void on_answer(void *context, const struct lcd_answer *answer) {
     if (answer->fault && answer->fault->kind == FAULT_REJECTED)
         refusal = answer->fault->message;
     struct fault fault = {0};
+    if (refusal && ++reader->tries < TRIES_MAX) {
+        ask_for_page(reader); /* a backend that lags may not have seen the key yet */
+        return;
+    }
     if (refusal)
         credential_explain_refusal(reader->credential, refusal, &fault);
     else if (answer->fault && answer->unreadable)

@@ -35,7 +35,7 @@ struct history_request {
 
 struct history_summary {
     uint64_t rows;     /* in the whole history when the reading began */
-    bool starts_later; /* the whole history was read, and it has no row before `first_height` */
+    bool starts_later; /* even the oldest row is above `first_height` */
     bool migrated;     /* it has the row that carries a balance over from before a migration */
     uint64_t skipped;
     json_t *skipped_rows; /* the first of them, as {"reason", "height"?, "history_id"?} */

@@ -135,3 +135,17 @@ def test_rows_that_arrive_between_pages_hide_none(chain, node, token, daemon, ar
     node.faults.lcd.rewrite = settle_after_the_first_page
     rows = [row["history_id"] for row in reconcile(daemon)["transfers"]]
     assert len(rows) == len(set(rows)) == 300
+
+
+def test_a_page_from_a_backend_that_lags_is_asked_for_again(chain, node, token, daemon):
+    daemon.watch(token, ALICE)
+    chain.send(*[token.deposit(ALICE, 1)] * 200)
+    chain.send(token.deposit(ALICE, 1))
+
+    def lag_on_the_second_page(request, reply):
+        node.faults.lcd_lag = int(len(pages_asked(node)) == 1)
+        return reply
+
+    node.faults.lcd.rewrite = lag_on_the_second_page
+    assert reconcile(daemon)["appended"] == 201
+    assert len(pages_asked(node)) == 3
