@@ -47,6 +47,13 @@
       <arg name="records" type="aa{sv}" direction="out"/>
       <arg name="more" type="b" direction="out"/>
     </method>
+    <method name="FindRecords">
+      <arg name="filter" type="a{sv}" direction="in"/>
+      <arg name="after" type="t" direction="in"/>
+      <arg name="limit" type="u" direction="in"/>
+      <arg name="records" type="aa{sv}" direction="out"/>
+      <arg name="more" type="b" direction="out"/>
+    </method>
     <method name="Acknowledge">
       <arg name="consumer" type="s" direction="in"/>
       <arg name="seqs" type="at" direction="in"/>
@@ -67,6 +74,12 @@
     <signal name="WatchChanged">
       <arg name="name" type="s"/>
       <arg name="change" type="s"/>
+    </signal>
+    <signal name="WatchTrouble">
+      <arg name="name" type="s"/>
+      <arg name="code" type="s"/>
+      <arg name="problem" type="s"/>
+      <arg name="advice" type="s"/>
     </signal>
     <property name="State" type="s" access="read"/>
     <property name="LastSeq" type="t" access="read"/>

@@ -8,14 +8,11 @@
 #include "api/bus_names.h"
 #include "api/bus_signals.h"
 #include "api/bus_values.h"
-#include "base/clock.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "base/session_bus.h"
 #include "base/text.h"
 
-#define BUS_TIMEOUT (5 * SECOND)
 #define JSON_TEXT_LIMIT (1 << 20)
 /* A whole history could pass the size limit of a message. */
 #define MOST_TRANSFERS 1000
@@ -89,12 +86,22 @@ static int add(struct bus_api *api, sd_bus_message *request, const char *const *
     return bus_run_command(&api->calls, request, "add", params, bus_append_object);
 }
 
-static int read_page(struct bus_api *api, sd_bus_message *request, const char *filter) {
+/* The filters of FindRecords are the reader's own parameters. */
+static bool spread_filter(json_t *selection, struct fault *fault) {
+    json_auto_t *filter = json_incref(json_object_get(selection, "filter"));
+    json_object_del(selection, "filter");
+    if (json_object_get(filter, "after") || json_object_get(filter, "limit"))
+        return fail(fault, FAULT_INVALID, "after and limit are arguments, not filters");
+    json_object_update(selection, filter);
+    return true;
+}
+
+static int read_page(struct bus_api *api, sd_bus_message *request, const char *first) {
     struct fault fault;
-    json_auto_t *selection = read_params(request, NAMES(filter, "after", "limit"), &fault);
-    if (!selection)
+    json_auto_t *selection = read_params(request, NAMES(first, "after", "limit"), &fault);
+    if (!selection || !spread_filter(selection, &fault))
         return bus_refuse(request, &fault);
-    if (text_equal(filter, "consumer") && !json_object_get(selection, filter)) {
+    if (text_equal(first, "consumer") && !json_object_get(selection, first)) {
         fail(&fault, FAULT_INVALID, "the consumer needs a name");
         return bus_refuse(request, &fault);
     }
@@ -159,6 +166,10 @@ METHOD(get_unacknowledged) {
     return read_page(api, request, "consumer");
 }
 
+METHOD(find_records) {
+    return read_page(api, request, "filter");
+}
+
 METHOD(acknowledge) {
     return run(api, request, "ack", NAMES("consumer", "seqs"), answer_ack);
 }
@@ -203,6 +214,8 @@ static const sd_bus_vtable listener[] = {
                             SD_BUS_RESULT("aa{sv}", records, "b", more), get_records, 0),
     SD_BUS_METHOD_WITH_ARGS("GetUnacknowledged", SD_BUS_ARGS("s", consumer, "t", after, "u", limit),
                             SD_BUS_RESULT("aa{sv}", records, "b", more), get_unacknowledged, 0),
+    SD_BUS_METHOD_WITH_ARGS("FindRecords", SD_BUS_ARGS("a{sv}", filter, "t", after, "u", limit),
+                            SD_BUS_RESULT("aa{sv}", records, "b", more), find_records, 0),
     SD_BUS_METHOD_WITH_ARGS("Acknowledge", SD_BUS_ARGS("s", consumer, "at", seqs),
                             SD_BUS_RESULT("t", next), acknowledge, 0),
     SD_BUS_METHOD_WITH_ARGS("Reconcile", SD_BUS_ARGS("s", name, "s", since),
@@ -211,6 +224,8 @@ static const sd_bus_vtable listener[] = {
                             0),
     SD_BUS_SIGNAL_WITH_ARGS("Notification", SD_BUS_ARGS("s", watch, "a{sv}", record), 0),
     SD_BUS_SIGNAL_WITH_ARGS("WatchChanged", SD_BUS_ARGS("s", name, "s", change), 0),
+    SD_BUS_SIGNAL_WITH_ARGS("WatchTrouble",
+                            SD_BUS_ARGS("s", name, "s", code, "s", problem, "s", advice), 0),
     SD_BUS_PROPERTY("State", "s", get_property, 0, SD_BUS_VTABLE_PROPERTY_EMITS_CHANGE),
     SD_BUS_PROPERTY("LastSeq", "t", get_property, 0, SD_BUS_VTABLE_PROPERTY_EMITS_CHANGE),
     SD_BUS_PROPERTY("ChainId", "s", get_property, 0, SD_BUS_VTABLE_PROPERTY_CONST),
@@ -218,18 +233,14 @@ static const sd_bus_vtable listener[] = {
     SD_BUS_VTABLE_END,
 };
 
-sd_bus *bus_connect(sd_event *loop) {
-    sd_bus *bus = session_bus_open(BUS_TIMEOUT);
-    if (!bus || sd_bus_attach_event(bus, loop, SD_EVENT_PRIORITY_NORMAL) < 0)
-        return sd_bus_close_unref(bus);
-    /* Closing with the loop would flush first, which on a stalled bus never ends. */
-    sd_bus_set_close_on_exit(bus, false);
-    return bus;
-}
-
-struct bus_api *bus_api_new(sd_event *loop, sd_bus *bus, struct service *service) {
+struct bus_api *bus_api_new(sd_event *loop, struct service *service) {
     struct bus_api *api = NEW(struct bus_api);
     api->calls = (struct bus_calls){.loop = loop, .service = service};
+    api->signals = bus_signals_new(loop, service);
+    return api;
+}
+
+static bool serve_on(struct bus_api *api, sd_bus *bus) {
     int result =
         sd_bus_add_object_vtable(bus, &api->object, BUS_PATH, BUS_INTERFACE, listener, api);
     if (result >= 0)
@@ -237,11 +248,14 @@ struct bus_api *bus_api_new(sd_event *loop, sd_bus *bus, struct service *service
     if (result < 0) {
         log_warning("not serving " BUS_NAME " on the session bus: %s",
                     result == -EEXIST ? "another snip52d has the name" : strerror(-result));
-        bus_api_free(api);
-        return NULL;
+        api->object = sd_bus_slot_unref(api->object);
     }
-    api->signals = bus_signals_new(loop, bus, service);
-    return api;
+    return result >= 0;
+}
+
+void bus_api_set_bus(struct bus_api *api, sd_bus *bus) {
+    api->object = sd_bus_slot_unref(api->object);
+    bus_signals_set_bus(api->signals, bus && serve_on(api, bus) ? bus : NULL);
 }
 
 void bus_api_free(struct bus_api *api) {

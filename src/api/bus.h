@@ -7,11 +7,10 @@
 
 struct bus_api;
 
-/* The session bus, attached to `loop`; NULL if there is none. Losing it does not end the process.
- */
-sd_bus *bus_connect(sd_event *loop);
-
-/* Serves the object and takes the name. Call after service_start(). NULL, with a warning in the
- * log, if another process has the name. */
-struct bus_api *bus_api_new(sd_event *loop, sd_bus *bus, struct service *service);
+/* Call after service_start(). */
+struct bus_api *bus_api_new(sd_event *loop, struct service *service);
 void bus_api_free(struct bus_api *api);
+
+/* Serves the object on a connection that it borrows, and takes the name; or with NULL on none. If
+ * another process has the name, it says so in the log and serves nothing. */
+void bus_api_set_bus(struct bus_api *api, sd_bus *bus);

@@ -6,16 +6,19 @@
 #include "api/bus_names.h"
 #include "api/bus_values.h"
 #include "api/reader.h"
+#include "api/service_parts.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/session_bus.h"
+#include "base/text.h"
 #include "base/timer.h"
 
 /* Changes of watches are not stored, so they have to wait in the write queue. */
 #define MOST_QUEUED_CHANGES 1024
 
 struct bus_signals {
-    sd_bus *bus;
+    sd_bus *bus; /* NULL while there is none */
     struct observer observer;
     struct service *service;
     struct reader *reader; /* NULL until the store is open */
@@ -23,6 +26,7 @@ struct bus_signals {
     sd_event_source *drain_check; /* on only while the bus is behind */
     enum state told_state;
     uint64_t told_seq;
+    json_t *told_troubles; /* codes by the name of the watch */
     bool changes_untold;
 };
 
@@ -104,39 +108,68 @@ static bool start_reading(struct bus_signals *signals) {
 
 static void on_news(void *context) {
     struct bus_signals *signals = context;
+    if (!signals->bus)
+        return;
     if (!signals->reader && start_reading(signals))
         signals->changes_untold = true;
     timer_fire_by(signals->next_turn, clock_now());
 }
 
+/* Once for each new state of a watch, other than "ok". */
+static void emit_trouble(struct bus_signals *signals, const char *name) {
+    const struct engine *engine = service_engine(signals->service, &(struct fault){0});
+    const struct watch *watch = engine ? registry_by_name(&engine->registry, name) : NULL;
+    json_auto_t *description = watch ? watch_describe(watch) : NULL;
+    const char *code = json_text_at(description, "state");
+    if (!code || text_equal(code, "ok")) {
+        json_object_del(signals->told_troubles, name);
+    } else if (!text_equal(code, json_text_at(signals->told_troubles, name))) {
+        json_put_text(signals->told_troubles, name, code);
+        sd_bus_emit_signal(signals->bus, BUS_PATH, BUS_INTERFACE, "WatchTrouble", "ssss", name,
+                           code, json_text_at(description, "problem"),
+                           json_text_at(description, "advice"));
+    }
+}
+
 static void on_watch_changed(void *context, const char *name, const char *change) {
     struct bus_signals *signals = context;
+    if (!signals->bus)
+        return;
     if (queued(signals) < MOST_QUEUED_CHANGES) {
         emit_watch_changed(signals, name, change);
+        emit_trouble(signals, name);
     } else {
+        json_object_del(signals->told_troubles, name);
         signals->changes_untold = true;
         on_news(signals);
     }
 }
 
-struct bus_signals *bus_signals_new(sd_event *loop, sd_bus *bus, struct service *service) {
+struct bus_signals *bus_signals_new(sd_event *loop, struct service *service) {
     struct bus_signals *signals = NEW(struct bus_signals);
     *signals = (struct bus_signals){
-        .bus = bus,
         .observer = {.records_stored = on_news,
                      .state_changed = on_news,
                      .watch_changed = on_watch_changed,
                      .context = signals},
         .service = service,
         .next_turn = timer_new(loop, emit_due, signals),
-        .told_state = service_state(service),
-        .told_seq = service_last_seq(service),
+        .told_troubles = json_object(),
     };
-    start_reading(signals);
     sd_event_add_post(loop, &signals->drain_check, check_drained, signals);
     sd_event_source_set_enabled(must(signals->drain_check), SD_EVENT_OFF);
     service_observe(service, &signals->observer);
     return signals;
+}
+
+void bus_signals_set_bus(struct bus_signals *signals, sd_bus *bus) {
+    signals->bus = bus;
+    signals->told_state = service_state(signals->service);
+    signals->told_seq = service_last_seq(signals->service);
+    json_object_clear(signals->told_troubles);
+    reader_free(signals->reader);
+    start_reading(signals);
+    sd_event_source_set_enabled(signals->drain_check, SD_EVENT_OFF);
 }
 
 void bus_signals_free(struct bus_signals *signals) {
@@ -145,5 +178,6 @@ void bus_signals_free(struct bus_signals *signals) {
     sd_event_source_disable_unref(signals->drain_check);
     timer_free(signals->next_turn);
     reader_free(signals->reader);
+    json_decref(signals->told_troubles);
     free(signals);
 }

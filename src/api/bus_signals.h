@@ -7,6 +7,8 @@
 
 struct bus_signals;
 
-/* Signals the records that are stored from now on. */
-struct bus_signals *bus_signals_new(sd_event *loop, sd_bus *bus, struct service *service);
+struct bus_signals *bus_signals_new(sd_event *loop, struct service *service);
 void bus_signals_free(struct bus_signals *signals);
+
+/* Signals what happens from now on, on a connection that it borrows; or with NULL nothing. */
+void bus_signals_set_bus(struct bus_signals *signals, sd_bus *bus);

@@ -108,10 +108,12 @@ static json_t *read_basic(sd_bus_message *message, char type) {
         uint32_t u;
         int64_t x;
     } value;
-    if (!strchr("siuxt", type) || sd_bus_message_read_basic(message, type, &value) <= 0)
+    if (!strchr("sbiuxt", type) || sd_bus_message_read_basic(message, type, &value) <= 0)
         return NULL;
     if (type == 's')
         return json_string(value.s);
+    if (type == 'b')
+        return json_boolean(value.i);
     /* A t past the range of JSON's integers turns negative, which every command refuses. */
     return json_integer(type == 'i' ? value.i : type == 'u' ? (int64_t)value.u : value.x);
 }

@@ -14,6 +14,6 @@ int bus_append_object(sd_bus_message *message, json_t *object);
 /* An array of objects, as aa{sv}. */
 int bus_append_objects(sd_bus_message *message, json_t *objects);
 
-/* The next value, if it is a string, a whole number, or an array, a{sv} or variant of those;
- * otherwise NULL. */
+/* The next value, if it is a string, a boolean, a whole number, or an array, a{sv} or variant of
+ * those; otherwise NULL. */
 json_t *bus_read_value(sd_bus_message *message);

@@ -2,11 +2,22 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "ctl/input.h"
 #include "ctl/watches.h"
+#include "record/known.h"
 
-/* Of the viewing keys that contracts make. */
-#define KEY_PREFIX "api_key_"
+#define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+
+/* Contracts make keys with a prefix. Keplr and scripts spell 32 random bytes in hex or base64. */
+static bool looks_like_key(const char *name) {
+    AUTO(wipe_indirect) char *copy = copy_string(name);
+    const char *text = text_trim(copy);
+    size_t length = strlen(text);
+    return strcasestr(text, "api_key_") ||
+           (length >= 64 && strspn(text, "0123456789abcdefABCDEFx") == length) ||
+           (strspn(text, ALPHANUMERIC "+/-_") == 43 && text_equal(text + 43, "="));
+}
 
 static void show_added(const json_t *watch) {
     const char *symbol = json_text_at(watch, "symbol");
@@ -17,6 +28,11 @@ static void show_added(const json_t *watch) {
     else
         say("Added %s: %s on %s, channels %s.", text_at(watch, "name"), text_at(watch, "account"),
             symbol ? symbol : text_at(watch, "contract"), channels);
+    if (json_text_at(watch, "imitates"))
+        say_to(stdout, BAD,
+               "This is not the real %s: the contract is not on the built-in list, and only takes "
+               "its symbol. Its alerts say so.",
+               json_text_at(watch, "imitates"));
     const json_t *skipped = json_object_get(watch, "skipped");
     for (size_t i = 0; i < json_array_size(skipped); i++)
         say_to(stdout, NOTABLE, "Skipped channel %s: %s",
@@ -30,14 +46,11 @@ static bool add_with_key(struct ctl *ctl) {
     const char *account = json_text_at(ctl->params, "address");
     if (!contract || !account)
         return misuse(ctl, "add needs --contract and --address, or --permit");
-    /* As a name, the key would be shown in every alert. */
-    if (strncmp(text_at(ctl->params, "name"), KEY_PREFIX, strlen(KEY_PREFIX)) == 0)
-        return misuse(ctl, "NAME looks like a viewing key; " KEY_ADVICE);
     if (json_object_get(ctl->options, "signature"))
         return misuse(ctl, "--signature goes with --permit");
     /* Whatever can be found wrong is, before the user fetches a key. */
     char address[SNIP52_ADDRESS_MAX];
-    if (!input_address(contract, "--contract", address, &ctl->fault) ||
+    if (!known_read_contract(known.chain_id, contract, address, &ctl->fault) ||
         !input_address(account, "--address", address, &ctl->fault) ||
         !client_connect(&ctl->client, &ctl->fault))
         return false;
@@ -116,6 +129,10 @@ static bool add_with_permit(struct ctl *ctl, const char *path) {
 }
 
 static bool run_add(struct ctl *ctl) {
+    /* As a name, the key would be shown in every alert. The daemon refuses a key of any other form
+     * once it has both. */
+    if (looks_like_key(text_at(ctl->params, "name")))
+        return misuse(ctl, "NAME looks like a viewing key; " KEY_ADVICE);
     const char *permit = json_text_at(ctl->options, "permit");
     return permit ? add_with_permit(ctl, permit) : add_with_key(ctl);
 }
@@ -133,7 +150,7 @@ const struct command add_command = {
     .options =
         {
             {"contract", "ADDR", OPTION_TEXT,
-             .help = "The contract; with a permit, each of its own by default",
+             .help = "Or a listed token's name; by default each of a permit's",
              .param = "contract"},
             {"address", "ADDR", OPTION_TEXT, .help = "The account that the viewing key belongs to",
              .param = "address"},

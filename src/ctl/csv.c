@@ -1,5 +1,6 @@
 #include "ctl/csv.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -34,6 +35,7 @@ static const struct column {
     {.title = "account"},
     {.title = "contract"},
     {.title = "id"},
+    {.title = "contact"},
 };
 
 static bool starts_formula(const char *text) {
@@ -54,13 +56,19 @@ static bool would_lose_digits(const char *text) {
            (text[0] == '0' && text[1] && text[1] != '.');
 }
 
+/* A reference such as 12E3 or 3/4 would become another number, or a date. */
+static bool would_be_converted(const char *text) {
+    return isdigit((unsigned char)*text) && !text[strspn(text, "0123456789.eE+-/:")] &&
+           text[strspn(text, "0123456789.")];
+}
+
 /* An apostrophe makes a cell text. Where the list separator is a semicolon, a spreadsheet starts a
  * cell after each of those, quoted or not. */
 static void print_cell(const char *text) {
     bool quoted = strpbrk(text, "\",;");
     if (quoted)
         putchar('"');
-    if (starts_formula(text) || would_lose_digits(text))
+    if (starts_formula(text) || would_lose_digits(text) || would_be_converted(text))
         putchar('\'');
     for (const char *at = text; *at; at++) {
         putchar_unlocked(*at);
@@ -90,7 +98,9 @@ static const char *after_column(size_t i) {
     return i + 1 < LENGTH(columns) ? "," : "\r\n";
 }
 
+/* Without a byte-order mark, Excel reads the file in the system's old code page. */
 void csv_print_titles(void) {
+    fputs("\uFEFF", stdout);
     for (size_t i = 0; i < LENGTH(columns); i++)
         printf("%s%s", columns[i].title, after_column(i));
 }

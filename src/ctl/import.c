@@ -77,6 +77,9 @@ static bool await_answer(struct import *import) {
         report(import, answer.id, import->ctl->fault.message);
         return true;
     }
+    if (json_text_at(watch, "imitates"))
+        complain("%s, line %" PRIu64 ": added, but this is not the real %s", import->source,
+                 answer.id, json_text_at(watch, "imitates"));
     ++*(json_flag_at(watch, "replaced") ? &import->replaced : &import->added);
     if (json_number_at(watch, "blocks") > import->blocks)
         import->blocks = json_number_at(watch, "blocks");

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "ctl/command.h"
 #include "ctl/csv.h"
+#include "ctl/desktop/contacts.h"
 #include "ctl/table.h"
 
 #define RECORD_START "{\"seq\":"
@@ -22,6 +23,7 @@ struct stream {
     bool positioned;
     unsigned failures; /* in a row */
     struct table table;
+    json_t *contacts; /* as of the last request; JSON is printed as it comes, and needs none */
 };
 
 static enum style style_of(const json_t *record) {
@@ -55,6 +57,7 @@ static void print_record(struct stream *stream, const char *text, size_t size) {
         return;
     }
     json_auto_t *record = json_loadb(text, size, JSON_ALLOW_NUL, NULL);
+    contacts_apply(stream->contacts, record);
     if (stream->csv)
         csv_print_record(record);
     else
@@ -63,6 +66,10 @@ static void print_record(struct stream *stream, const char *text, size_t size) {
 
 static bool request(struct stream *stream) {
     struct ctl *ctl = stream->ctl;
+    json_decref(stream->contacts);
+    stream->contacts = ctl->json ? json_object() : contacts_fetch(ctl);
+    if (!stream->contacts)
+        return false;
     if (stream->positioned)
         json_put_number(ctl->params, "after", stream->position);
     return client_send(&ctl->client, 1, ctl->command->name, ctl->params, &ctl->fault);
@@ -101,6 +108,7 @@ static bool run_follow(struct ctl *ctl) {
         client_close(&ctl->client);
         usleep((useconds_t)clock_backoff(stream.failures, LONGEST_PAUSE));
     }
+    json_decref(stream.contacts);
     return false;
 }
 
@@ -153,6 +161,7 @@ static bool run_history(struct ctl *ctl) {
     json_object_set(ctl->params, "watch", name);
     bool done = print_history(&stream);
     table_flush(&stream.table);
+    json_decref(stream.contacts);
     if (done && stream.count == 0 && stream.csv)
         csv_print_titles();
     else if (done && stream.count == 0 && !ctl->json)

@@ -3,15 +3,16 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "api/committer.h"
 #include "api/reader.h"
+#include "api/service_parts.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/timer.h"
 #include "outputs/digest.h"
-#include "outputs/notifier.h"
+#include "outputs/filter.h"
+#include "store/items.h"
 
-/* The odds of a false hit above which a possible record is not worth an alert. */
-#define MOST_CHANCE 0.01
 /* Programs hear of a record before any time goes into its alert. */
 #define HEAD_START (50 * MILLISECOND)
 /* A burst is over after this long without a record. */
@@ -23,6 +24,7 @@
 /* Watches fail one by one as they are refreshed, so the pause between such alerts grows. */
 #define FIRST_TROUBLE_PAUSE (2 * SECOND)
 #define LONGEST_TROUBLE_PAUSE HOUR
+#define RECORDS_PER_TURN 64
 #define NEVER UINT64_MAX
 
 enum showing { SHOWING_SAMPLE, SHOWING_TROUBLES, SHOWING_RECORDS, SHOWING_LIVE_RECORDS };
@@ -31,15 +33,19 @@ struct alerts {
     struct service *service;
     enum alerts_show show;
     struct observer observer;
-    struct notifier *notifier;
+    struct alert_sink sink;
     struct timer *timer;
-    enum showing showing; /* what the notifier was last given */
+    enum showing showing; /* what the sink was last given */
     enum state state;
     bool sample_wanted;
 
-    /* The store is the queue. Whatever lies between its alerted seq and the tail is in one of the
+    /* The store is the queue. Whatever lies between `position` and the reader is in one of the
      * digests, and nothing more is read until both were shown, so that one seq says it all. */
-    struct reader *reader;
+    char *key;       /* of the position in the store */
+    bool starts_now; /* if the store has no position */
+    uint64_t position;
+    struct reader *reader; /* NULL until the store is open */
+    struct filter *filter;
     struct digest records, live_records; /* the second overtake a catch-up */
     bool flushing;
     uint64_t first_at, last_at; /* when the first and the last of them were read */
@@ -51,14 +57,18 @@ struct alerts {
     uint64_t troubles_due, trouble_shown_at, trouble_pause;
 };
 
-static void wake(void *context) {
-    struct alerts *alerts = context;
+void alerts_wake(struct alerts *alerts) {
     timer_fire_by(alerts->timer, clock_now());
+}
+
+static bool is_ready(const struct alerts *alerts) {
+    return alerts->sink.ready(alerts->sink.context);
 }
 
 static void present(struct alerts *alerts, enum showing showing, struct alert alert) {
     alerts->showing = showing;
-    notifier_show(alerts->notifier, alert);
+    alerts->sink.show(alerts->sink.context, &alert);
+    alert_clear(&alert);
 }
 
 static bool is_discreet(const struct alerts *alerts) {
@@ -74,13 +84,43 @@ static void rewind_records(struct alerts *alerts) {
     digest_clear(&alerts->records);
     digest_clear(&alerts->live_records);
     alerts->flushing = false;
-    reader_seek(alerts->reader, service_alerted_seq(alerts->service));
+    filter_rewind(alerts->filter);
+    reader_seek(alerts->reader, alerts->position);
+}
+
+static void read_again(struct alerts *alerts) {
+    rewind_records(alerts);
+    alerts->prompt_since = clock_now();
+    alerts_wake(alerts);
+}
+
+static struct store *store_of(const struct alerts *alerts) {
+    return service_store(alerts->service, &(struct fault){0});
+}
+
+static void save_position(struct alerts *alerts, uint64_t position) {
+    alerts->position = position;
+    store_put(store_of(alerts), SHELF_STATE, alerts->key, json_integer((json_int_t)position));
+    committer_commit_within(service_committer(alerts->service), SECOND);
+}
+
+static void start_reading(struct alerts *alerts) {
+    alerts->reader = reader_new(alerts->service, NULL, &(struct fault){0});
+    if (!alerts->reader)
+        return;
+    json_auto_t *saved = store_get(store_of(alerts), SHELF_STATE, alerts->key);
+    alerts->position = (uint64_t)json_integer_value(saved);
+    if (!saved && alerts->starts_now)
+        save_position(alerts, service_last_seq(alerts->service));
+    rewind_records(alerts);
 }
 
 static void finish_records(struct alerts *alerts) {
     alerts->flushing = false;
-    if (reader_position(alerts->reader) != service_alerted_seq(alerts->service))
-        service_set_alerted_seq(alerts->service, reader_position(alerts->reader));
+    if (reader_position(alerts->reader) == alerts->position)
+        return;
+    filter_commit(alerts->filter);
+    save_position(alerts, reader_position(alerts->reader));
 }
 
 static void skip_records(struct alerts *alerts) {
@@ -89,20 +129,29 @@ static void skip_records(struct alerts *alerts) {
     finish_records(alerts);
 }
 
-static bool take_record(void *context, json_t *record) {
-    struct alerts *alerts = context;
-    const char *watch = json_text_at(record, "watch");
-    if (!watch || service_is_muted(alerts->service, watch) ||
-        json_number_value(json_object_get(record, "chance")) > MOST_CHANCE)
-        return true;
+static void take_record(struct alerts *alerts, json_t *record) {
     alerts->last_at = clock_now();
     if (!has_digests(alerts))
         alerts->first_at = alerts->last_at;
     bool live = alerts->catching_up && json_number_at(record, "height") > alerts->catch_up_tip;
     if (live)
         alerts->prompt_since = MIN(alerts->prompt_since, alerts->last_at);
-    digest_add(live ? &alerts->live_records : &alerts->records, record);
-    return true;
+    digest_add(live ? &alerts->live_records : &alerts->records, record, alerts->service);
+}
+
+static bool collect(void *records, json_t *record) {
+    json_array_append(records, record);
+    return json_array_size(records) < RECORDS_PER_TURN;
+}
+
+/* In two steps, because the filter uses the store, which cannot be done during a read. */
+static enum reader_progress read_records(struct alerts *alerts) {
+    json_auto_t *records = json_array();
+    enum reader_progress progress = reader_read_parsed(alerts->reader, collect, records);
+    for (size_t i = 0; i < json_array_size(records); i++)
+        if (filter_passes(alerts->filter, json_array_get(records, i)))
+            take_record(alerts, json_array_get(records, i));
+    return progress;
 }
 
 static uint64_t records_due(const struct alerts *alerts) {
@@ -117,17 +166,17 @@ static uint64_t records_due(const struct alerts *alerts) {
 }
 
 static void serve_records(struct alerts *alerts) {
-    if ((!has_digests(alerts) && !reader_has_more(alerts->reader)) ||
-        !notifier_ready(alerts->notifier))
+    if ((!has_digests(alerts) && !reader_has_more(alerts->reader)) || !is_ready(alerts))
         return;
-    if (!alerts->flushing &&
-        reader_read_parsed(alerts->reader, take_record, alerts) == READER_PAUSED) {
-        wake(alerts);
+    if (!alerts->flushing && read_records(alerts) == READER_PAUSED) {
+        alerts_wake(alerts);
     } else if (!has_digests(alerts)) {
         alerts->prompt_since = NEVER;
         finish_records(alerts);
     } else if (!alerts->flushing && clock_now() < records_due(alerts)) {
         timer_fire_by(alerts->timer, records_due(alerts));
+    } else if (filter_is_outdated(alerts->filter)) {
+        read_again(alerts);
     } else {
         bool live = alerts->records.count == 0;
         if (!alerts->flushing)
@@ -144,7 +193,7 @@ static void serve_troubles(struct alerts *alerts) {
         return;
     if (clock_now() < alerts->troubles_due) {
         timer_fire_by(alerts->timer, alerts->troubles_due);
-    } else if (notifier_ready(alerts->notifier)) {
+    } else if (is_ready(alerts)) {
         alerts->shown_troubles = alerts->troubles;
         alerts->troubles = (struct troubles){0};
         present(alerts, SHOWING_TROUBLES,
@@ -154,22 +203,21 @@ static void serve_troubles(struct alerts *alerts) {
 
 static void serve(void *context) {
     struct alerts *alerts = context;
-    struct fault fault;
-    if (!alerts->reader && (alerts->reader = reader_new(alerts->service, NULL, &fault)))
-        rewind_records(alerts);
+    if (!alerts->reader)
+        start_reading(alerts);
     if (alerts->show == ALERTS_OFF) {
         troubles_clear(&alerts->troubles);
         if (alerts->reader)
             skip_records(alerts);
         return;
     }
-    if (alerts->sample_wanted && notifier_ready(alerts->notifier)) {
+    if (alerts->sample_wanted && is_ready(alerts)) {
         alerts->sample_wanted = false;
         present(alerts, SHOWING_SAMPLE, digest_sample(is_discreet(alerts)));
     }
     serve_troubles(alerts);
     /* Without a working store there are no watches to say which are muted. */
-    if (alerts->reader && alerts->state != STATE_STORE_FAILED)
+    if (alerts->reader && service_engine(alerts->service, &(struct fault){0}))
         serve_records(alerts);
 }
 
@@ -186,19 +234,17 @@ static void end_troubles(struct alerts *alerts, bool shown) {
     troubles_clear(sent);
 }
 
-static void on_done(void *context, bool shown) {
-    struct alerts *alerts = context;
+void alerts_done(struct alerts *alerts, bool shown) {
     if (alerts->showing == SHOWING_TROUBLES) {
         end_troubles(alerts, shown);
     } else if (alerts->showing != SHOWING_SAMPLE && !shown) {
-        rewind_records(alerts);
-        alerts->prompt_since = clock_now();
+        read_again(alerts);
     } else if (alerts->showing != SHOWING_SAMPLE && alerts->flushing) {
         digest_clear(alerts->showing == SHOWING_RECORDS ? &alerts->records : &alerts->live_records);
         if (!has_digests(alerts))
             finish_records(alerts);
     }
-    wake(alerts);
+    alerts_wake(alerts);
 }
 
 static void begin_catch_up(struct alerts *alerts) {
@@ -217,7 +263,7 @@ static void on_records_stored(void *context) {
         alerts->prompt_since = MIN(alerts->prompt_since, now);
     if (alerts->show == ALERTS_OFF)
         timer_fire_by(alerts->timer, now + QUIET);
-    else if (notifier_ready(alerts->notifier))
+    else if (is_ready(alerts))
         timer_fire_by(alerts->timer, now + HEAD_START);
 }
 
@@ -237,7 +283,7 @@ static void on_state_changed(void *context) {
 
 static void on_trouble(void *context, const char *watch, const char *problem, const char *advice) {
     struct alerts *alerts = context;
-    if (watch && service_is_muted(alerts->service, watch))
+    if (watch && !filter_passes_watch(alerts->filter, watch))
         return;
     uint64_t now = clock_now();
     if (now > alerts->trouble_shown_at + 2 * LONGEST_TROUBLE_PAUSE)
@@ -250,19 +296,17 @@ static void on_trouble(void *context, const char *watch, const char *problem, co
     timer_fire_by(alerts->timer, alerts->troubles_due);
 }
 
-bool alerts_test(struct alerts *alerts, struct fault *fault) {
-    if (alerts->show == ALERTS_OFF)
-        return fail(fault, FAULT_UNAVAILABLE,
-                    "alerts are off; set show = details under [alerts] in the configuration");
-    if (!notifier_check(alerts->notifier, fault))
-        return false;
+void alerts_show_sample(struct alerts *alerts) {
     alerts->sample_wanted = true;
-    wake(alerts);
-    return true;
+    alerts_wake(alerts);
 }
 
-struct alerts *alerts_new(sd_event *loop, sd_bus *bus, struct service *service,
-                          enum alerts_show show) {
+static char *key_for(const char *name) {
+    return name ? format("alerts of hook %s", name) : copy_string("alerts");
+}
+
+struct alerts *alerts_new(sd_event *loop, struct service *service, const char *name,
+                          enum alerts_show show, struct alert_sink sink) {
     struct alerts *alerts = NEW(struct alerts);
     *alerts = (struct alerts){
         .service = service,
@@ -271,32 +315,50 @@ struct alerts *alerts_new(sd_event *loop, sd_bus *bus, struct service *service,
                      .state_changed = on_state_changed,
                      .trouble = on_trouble,
                      .context = alerts},
-        .notifier = notifier_new(loop, bus, (struct notifier_events){wake, on_done, alerts}),
+        .sink = sink,
         .timer = timer_new(loop, serve, alerts),
-        .state = STATE_IDLE,
+        .state = service_state(service),
+        .key = key_for(name),
+        .starts_now = name,
         .prompt_since = NEVER,
     };
+    alerts->filter = filter_new(service, alerts->key);
     service_observe(service, &alerts->observer);
-    wake(alerts);
+    alerts_wake(alerts);
     return alerts;
 }
 
 void alerts_free(struct alerts *alerts) {
     if (!alerts)
         return;
-    notifier_free(alerts->notifier);
+    service_unobserve(alerts->service, &alerts->observer);
     timer_free(alerts->timer);
     digest_clear(&alerts->records);
     digest_clear(&alerts->live_records);
     troubles_clear(&alerts->troubles);
     troubles_clear(&alerts->shown_troubles);
+    filter_free(alerts->filter);
     reader_free(alerts->reader);
+    free(alerts->key);
     free(alerts);
+}
+
+void alerts_set_watches(struct alerts *alerts, json_t *names) {
+    filter_set_watches(alerts->filter, names);
+}
+
+uint64_t alerts_position(const struct alerts *alerts) {
+    return alerts->position;
+}
+
+void alerts_forget(struct store *store, const char *name) {
+    AUTO_FREE char *key = key_for(name);
+    store_delete(store, SHELF_STATE, key);
 }
 
 void alerts_set_show(struct alerts *alerts, enum alerts_show show) {
     if (alerts->show == ALERTS_OFF)
         serve(alerts);
     alerts->show = show;
-    wake(alerts);
+    alerts_wake(alerts);
 }

@@ -1,20 +1,45 @@
-/* Desktop alerts through org.freedesktop.Notifications. Nothing here ever waits for the server. */
+/* Turns new records and troubles into alerts, and decides when each is due: a burst or a catch-up
+ * makes one. It keeps its place in the store, so what was not shown is shown after a restart. A
+ * sink carries the alerts, one at a time. */
 #pragma once
 
-#include <systemd/sd-bus.h>
-
 #include "api/service.h"
+#include "outputs/alert.h"
+#include "store/store.h"
 
 enum alerts_show { ALERTS_DETAILS, ALERTS_DISCREET, ALERTS_OFF };
 
+struct alert_sink {
+    /* False while an alert is on its way, and while a failed one should not be tried again. Call
+     * alerts_wake() once that may have changed. */
+    bool (*ready)(void *context);
+    /* Borrows the alert. Answer with one alerts_done(), at once or later. */
+    void (*show)(void *context, const struct alert *alert);
+    void *context;
+};
+
 struct alerts;
 
-/* Call before service_start(). */
-struct alerts *alerts_new(sd_event *loop, sd_bus *bus, struct service *service,
-                          enum alerts_show show);
+/* `name` is a hook's, which starts from the moment that it is first seen, or NULL for the desktop.
+ */
+struct alerts *alerts_new(sd_event *loop, struct service *service, const char *name,
+                          enum alerts_show show, struct alert_sink sink);
 void alerts_free(struct alerts *alerts);
 
 void alerts_set_show(struct alerts *alerts, enum alerts_show show);
 
-/* Returns false, with the reason, if no alert can be shown. */
-bool alerts_test(struct alerts *alerts, struct fault *fault);
+/* An array of the only watches to tell of, or NULL for all. */
+void alerts_set_watches(struct alerts *alerts, json_t *names);
+
+void alerts_wake(struct alerts *alerts);
+
+/* What was not shown is offered again as soon as the sink is ready. */
+void alerts_done(struct alerts *alerts, bool shown);
+
+void alerts_show_sample(struct alerts *alerts);
+
+/* The seq up to which every record was shown or passed over. */
+uint64_t alerts_position(const struct alerts *alerts);
+
+/* Erases the place of a hook that is gone. */
+void alerts_forget(struct store *store, const char *name);

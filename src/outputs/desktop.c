@@ -5,69 +5,107 @@
 #include "api/bus.h"
 #include "api/command.h"
 #include "base/memory.h"
-#include "scan/engine.h"
+#include "base/session_bus.h"
+#include "outputs/contacts.h"
+#include "outputs/notifier.h"
+#include "outputs/settings.h"
 
 struct desktop {
     sd_event *loop;
     struct service *service;
     struct observer observer;
-    sd_bus *bus;
+    enum alerts_show show;
+    struct session_link *link;
+    struct notifier *notifier;
     struct alerts *alerts;
-    struct bus_api *bus_api;
+    struct bus_api *bus_api; /* NULL until desktop_serve() */
 };
+
+static bool can_alert(struct desktop *desktop, struct fault *fault) {
+    if (desktop->show == ALERTS_OFF)
+        return fail(fault, FAULT_UNAVAILABLE,
+                    "alerts are off; set show = details under [alerts] in the configuration");
+    return notifier_check(desktop->notifier, fault);
+}
 
 static void run_test_alert(const struct call *call) {
     struct desktop *desktop = call->context;
     struct fault fault;
-    fail(&fault, FAULT_UNAVAILABLE, "the daemon has no session bus, so it cannot show alerts");
-    if (desktop->alerts && alerts_test(desktop->alerts, &fault))
-        reply_result(call->reply, json_object());
-    else
+    if (!can_alert(desktop, &fault)) {
         reply_fault(call->reply, &fault);
+        return;
+    }
+    alerts_show_sample(desktop->alerts);
+    reply_result(call->reply, json_object());
 }
 
-static void set_muted(const struct call *call, bool muted) {
-    call->watch->muted = muted;
-    engine_changed(call->engine, call->watch, "changed");
-    reply_result(call->reply, watch_describe(call->watch));
+static const struct command commands[] = {
+    {"mute", "name:s! below:s", WRITES | NAMES_WATCH, settings_run_mute},
+    {"unmute", "name:s!", WRITES | NAMES_WATCH, settings_run_unmute},
+    {"wording", "name:s! channel:s text:s", WRITES | NAMES_WATCH, settings_run_wording},
+    {"contact-add", "name:s! address:s!", WRITES, contacts_run_add},
+    {"contact-remove", "name:s!", WRITES, contacts_run_remove},
+    {"contact-list", "", NEEDS_STORE, contacts_run_list},
+    {"test-alert", "", 0, run_test_alert},
+    {0},
+};
+
+static bool is_server_ready(void *context) {
+    return notifier_ready(((struct desktop *)context)->notifier);
 }
 
-static void run_mute(const struct call *call) {
-    set_muted(call, true);
+static void send_to_server(void *context, const struct alert *alert) {
+    notifier_show(((struct desktop *)context)->notifier, alert);
 }
 
-static void run_unmute(const struct call *call) {
-    set_muted(call, false);
+static void on_server_changed(void *context) {
+    alerts_wake(((struct desktop *)context)->alerts);
 }
 
-static const struct command commands[] = {{"mute", "name:s!", WRITES | NAMES_WATCH, run_mute},
-                                          {"unmute", "name:s!", WRITES | NAMES_WATCH, run_unmute},
-                                          {"test-alert", "", 0, run_test_alert},
-                                          {0}};
+static void on_server_answered(void *context, bool shown) {
+    alerts_done(((struct desktop *)context)->alerts, shown);
+}
+
+static void on_bus_changed(void *context) {
+    struct desktop *desktop = context;
+    sd_bus *bus = session_link_bus(desktop->link);
+    notifier_set_bus(desktop->notifier, bus);
+    if (desktop->bus_api)
+        bus_api_set_bus(desktop->bus_api, bus);
+}
 
 struct desktop *desktop_new(sd_event *loop, struct service *service, enum alerts_show show) {
     struct desktop *desktop = NEW(struct desktop);
     *desktop = (struct desktop){
-        loop, service, {.commands = commands, .context = desktop}, bus_connect(loop), NULL, NULL};
+        .loop = loop,
+        .service = service,
+        .observer = {.commands = commands, .context = desktop},
+        .show = show,
+        .link = session_link_new(loop, on_bus_changed, desktop),
+        .notifier = notifier_new(
+            loop, (struct notifier_events){on_server_changed, on_server_answered, desktop}),
+        .alerts = alerts_new(loop, service, NULL, show,
+                             (struct alert_sink){is_server_ready, send_to_server, desktop}),
+    };
     service_observe(service, &desktop->observer);
-    if (desktop->bus)
-        desktop->alerts = alerts_new(loop, desktop->bus, service, show);
+    on_bus_changed(desktop);
     return desktop;
 }
 
 void desktop_serve(struct desktop *desktop) {
-    if (desktop->bus)
-        desktop->bus_api = bus_api_new(desktop->loop, desktop->bus, desktop->service);
+    desktop->bus_api = bus_api_new(desktop->loop, desktop->service);
+    bus_api_set_bus(desktop->bus_api, session_link_bus(desktop->link));
 }
 
 void desktop_set_show(struct desktop *desktop, enum alerts_show show) {
-    if (desktop->alerts)
-        alerts_set_show(desktop->alerts, show);
+    desktop->show = show;
+    alerts_set_show(desktop->alerts, show);
 }
 
 void desktop_free(struct desktop *desktop) {
     bus_api_free(desktop->bus_api);
+    notifier_free(desktop->notifier);
     alerts_free(desktop->alerts);
-    sd_bus_close_unref(desktop->bus);
+    session_link_free(desktop->link);
     free(desktop);
 }

@@ -3,46 +3,139 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "api/service_parts.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "outputs/contacts.h"
+#include "outputs/filter.h"
+#include "outputs/settings.h"
+#include "record/imitation.h"
 #include "record/phrase.h"
 #include "record/wording.h"
 
 #define DOT " · "
+#define MARK(mark) (1U << (mark))
+#define WARNINGS (MARK(MARK_GAP) | MARK(MARK_RETRACTION) | MARK(MARK_IMITATION))
 
-static bool is_gap(const json_t *record) {
-    return text_equal(json_text_at(record, "kind"), "gap");
+/* What a summary says of the records that it has no line for. */
+static const char *const footnotes[MARK_COUNT] = {
+    [MARK_GAP] = "Some may have been missed: see snip52ctl status",
+    [MARK_RETRACTION] = "An earlier alert was retracted",
+    [MARK_IMITATION] = "Some are of a look-alike token",
+    [MARK_UNCONFIRMED] = "Some are unconfirmed",
+};
+
+static const char *imitated_by(const json_t *record, const struct service *service) {
+    const char *contract = json_text_at(record, "contract");
+    const struct token *token = service_token(service, contract);
+    return imitated_token(service_chain_id(service), contract,
+                          token ? token->symbol
+                                : json_text_at(json_object_get(record, "transfer"), "symbol"));
 }
 
-void digest_add(struct digest *digest, json_t *record) {
-    json_decref(digest->newest[DIGEST_LINES - 1]);
-    memmove(digest->newest + 1, digest->newest, (DIGEST_LINES - 1) * sizeof(json_t *));
-    digest->newest[0] = json_incref(record);
+static unsigned marks_of(const json_t *record, const struct service *service) {
+    const char *kind = json_text_at(record, "kind");
+    return (text_equal(kind, "gap") ? MARK(MARK_GAP) : 0) |
+           (text_equal(kind, "retracted") ? MARK(MARK_RETRACTION) : 0) |
+           (imitated_by(record, service) ? MARK(MARK_IMITATION) : 0) |
+           (json_flag_at(record, "unconfirmed") ? MARK(MARK_UNCONFIRMED) : 0);
+}
+
+/* The amount in tokens. That of a look-alike costs its maker nothing, so it comes last. */
+static double weight_of(const json_t *record, unsigned marks) {
+    const json_t *transfer = json_object_get(record, "transfer");
+    if (marks & MARK(MARK_IMITATION))
+        return -1;
+    AUTO_FREE char *tokens = phrase_amount(json_text_at(transfer, "amount"),
+                                           (unsigned)json_number_at(transfer, "decimals"));
+    return tokens ? strtod(tokens, NULL) : 0;
+}
+
+void digest_add(struct digest *digest, json_t *record, const struct service *service) {
+    struct digest_line line = {.record = json_incref(record), .marks = marks_of(record, service)};
+    line.weight = weight_of(record, line.marks);
     digest->count++;
-    digest->gaps += is_gap(record);
+    for (unsigned mark = 0; mark < MARK_COUNT; mark++)
+        digest->marked[mark] += (line.marks & MARK(mark)) != 0;
+    for (size_t i = 0; i < DIGEST_LINES && line.record; i++) {
+        struct digest_line other = digest->lines[i];
+        if (!other.record || line.weight >= other.weight) {
+            digest->lines[i] = line;
+            line = other;
+        }
+    }
+    json_decref(line.record);
 }
 
 void digest_clear(struct digest *digest) {
     for (size_t i = 0; i < DIGEST_LINES; i++)
-        json_decref(digest->newest[i]);
+        json_decref(digest->lines[i].record);
     *digest = (struct digest){0};
 }
 
-static struct wording words_for(const json_t *record, const struct service *service) {
-    return wording_of(record,
-                      (struct wording_context){
-                          .token = service_token(service, json_text_at(record, "contract"))});
+/* A record in the user's own words. */
+struct words {
+    char *owner; /* whose it is */
+    struct wording wording;
+};
+
+static void words_clear(struct words *words) {
+    free(words->owner);
+    wording_clear(&words->wording);
 }
 
-static struct alert single_alert(const json_t *record, const struct service *service) {
-    struct wording wording = words_for(record, service);
-    struct alert alert = {.title = copy_string(wording.headline), .warning = is_gap(record)};
-    phrase_add(&alert.body, "", "%s", json_text_at(record, "watch"));
-    if (*wording.detail)
-        phrase_add(&alert.body, DOT, "%s", wording.detail);
-    wording_clear(&wording);
-    return alert;
+static void put_before(char **text, const char *start) {
+    AUTO_FREE char *rest = *text;
+    *text = format("%s: %s", start, rest);
+}
+
+/* A token is named in the headline, but any other contract only by its watch. */
+static char *owner_of(const char *account_name, const char *watch_name, bool names_token) {
+    if (!account_name)
+        return copy_string(watch_name);
+    return names_token ? copy_string(account_name)
+                       : format("%s" DOT "%s", account_name, watch_name);
+}
+
+static struct words plain_words(const json_t *record, const struct service *service) {
+    struct store *store = service_store(service, &(struct fault){0});
+    const struct watch *watch = filter_watch_of(service, record);
+    json_auto_t *contacts = contacts_in(store, record);
+    AUTO_FREE char *template =
+        watch ? settings_wording(store, watch, json_text_at(record, "channel")) : NULL;
+    const struct token *token = service_token(service, json_text_at(record, "contract"));
+    return (struct words){
+        owner_of(json_text_at(contacts, json_text_at(record, "account")),
+                 watch ? watch->name : json_text_at(record, "watch"),
+                 json_object_get(record, "transfer") && !template),
+        wording_of(record, (struct wording_context){token, contacts, template}),
+    };
+}
+
+/* Marks go in front, where a notification server that cuts a long title short leaves them. */
+static struct words words_for(const json_t *record, const struct service *service) {
+    json_auto_t *false_one = json_copy(json_object_get(record, "retracts"));
+    json_object_del(false_one, "unconfirmed");
+    struct words words = plain_words(false_one ? false_one : record, service);
+    const char *imitated = imitated_by(record, service);
+    if (imitated) {
+        AUTO_FREE char *mark = format("Not the real %s", imitated);
+        put_before(&words.wording.headline, mark);
+    }
+    if (false_one) {
+        put_before(&words.wording.headline, "Retracted");
+        replace_string(&words.wording.detail, "One operator reported this, and it proved false");
+    }
+    return words;
+}
+
+static void spell_out(struct alert *alert, const json_t *record, const struct service *service) {
+    AUTO(words_clear) struct words words = words_for(record, service);
+    alert->title = copy_string(words.wording.headline);
+    phrase_add(&alert->body, "", "%s", words.owner);
+    if (*words.wording.detail)
+        phrase_add(&alert->body, DOT, "%s", words.wording.detail);
 }
 
 static char *count_title(uint64_t count) {
@@ -50,36 +143,49 @@ static char *count_title(uint64_t count) {
                       : format("%" PRIu64 " new notifications", count);
 }
 
-static struct alert summary_alert(const struct digest *digest, const struct service *service) {
-    struct alert alert = {.title = count_title(digest->count), .warning = digest->gaps > 0};
-    size_t lines = digest->count < DIGEST_LINES ? digest->count : DIGEST_LINES;
-    uint64_t other_gaps = digest->gaps;
-    for (size_t i = lines; i-- > 0;) {
-        struct wording wording = words_for(digest->newest[i], service);
-        phrase_add(&alert.body, "\n", "%s" DOT "%s", json_text_at(digest->newest[i], "watch"),
-                   wording.headline);
-        wording_clear(&wording);
-        other_gaps -= is_gap(digest->newest[i]);
+static void sum_up(struct alert *alert, const struct digest *digest,
+                   const struct service *service) {
+    alert->title = count_title(digest->count);
+    uint64_t listed[MARK_COUNT] = {0};
+    for (size_t i = 0; i < DIGEST_LINES && digest->lines[i].record; i++) {
+        AUTO(words_clear) struct words words = words_for(digest->lines[i].record, service);
+        phrase_add(&alert->body, "\n", "%s" DOT "%s", words.owner, words.wording.headline);
+        for (unsigned mark = 0; mark < MARK_COUNT; mark++)
+            listed[mark] += (digest->lines[i].marks & MARK(mark)) != 0;
     }
-    if (digest->count > lines)
-        phrase_add(&alert.body, "\n", "and %" PRIu64 " more in snip52ctl history",
-                   digest->count - lines);
-    if (other_gaps > 0)
-        phrase_add(&alert.body, "\n", "Some may have been missed: see snip52ctl status");
-    return alert;
+    if (digest->count > DIGEST_LINES)
+        phrase_add(&alert->body, "\n", "and %" PRIu64 " more in snip52ctl history",
+                   digest->count - DIGEST_LINES);
+    for (unsigned mark = 0; mark < MARK_COUNT; mark++)
+        if (digest->marked[mark] > listed[mark])
+            phrase_add(&alert->body, "\n", "%s", footnotes[mark]);
 }
 
-static struct alert discreet_alert(uint64_t count) {
-    return (struct alert){.title = count_title(count),
-                          .body = copy_string("See snip52ctl history")};
+static void hint_at(struct alert *alert, const struct digest *digest) {
+    alert->title = count_title(digest->count);
+    if (digest->marked[MARK_UNCONFIRMED] == digest->count)
+        phrase_add(&alert->title, " ", "(unconfirmed)");
+    else if (digest->marked[MARK_UNCONFIRMED] > 0)
+        phrase_add(&alert->body, "\n", "%s", footnotes[MARK_UNCONFIRMED]);
+    if (digest->marked[MARK_RETRACTION] > 0)
+        phrase_add(&alert->body, "\n", "%s", footnotes[MARK_RETRACTION]);
+    if (digest->marked[MARK_IMITATION] > 0)
+        phrase_add(&alert->body, "\n", "Beware of a look-alike token");
+    phrase_add(&alert->body, "\n", "See snip52ctl history");
 }
 
 struct alert digest_alert(const struct digest *digest, const struct service *service,
                           bool discreet) {
+    struct alert alert = {0};
+    for (unsigned mark = 0; mark < MARK_COUNT; mark++)
+        alert.warning |= digest->marked[mark] > 0 && (WARNINGS & MARK(mark));
     if (discreet)
-        return discreet_alert(digest->count);
-    return digest->count == 1 ? single_alert(digest->newest[0], service)
-                              : summary_alert(digest, service);
+        hint_at(&alert, digest);
+    else if (digest->count == 1)
+        spell_out(&alert, digest->lines[0].record, service);
+    else
+        sum_up(&alert, digest, service);
+    return alert;
 }
 
 /* It must not be mistaken for a payment. */

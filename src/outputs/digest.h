@@ -6,16 +6,27 @@
 #include <jansson.h>
 
 #include "api/service.h"
-#include "outputs/notifier.h"
+#include "outputs/alert.h"
 
 #define DIGEST_LINES 3
 
-struct digest {
-    uint64_t count, gaps;
-    json_t *newest[DIGEST_LINES]; /* the last one added is first */
+/* What an alert must not keep quiet about. */
+enum digest_mark { MARK_GAP, MARK_RETRACTION, MARK_IMITATION, MARK_UNCONFIRMED, MARK_COUNT };
+
+struct digest_line {
+    json_t *record;
+    double weight;
+    unsigned marks; /* a bit for each */
 };
 
-void digest_add(struct digest *digest, json_t *record);
+struct digest {
+    uint64_t count, marked[MARK_COUNT];
+    struct digest_line
+        lines[DIGEST_LINES]; /* the largest amounts first, and of equal ones the newest */
+};
+
+/* Takes a record as filter_passes() left it. */
+void digest_add(struct digest *digest, json_t *record, const struct service *service);
 void digest_clear(struct digest *digest);
 struct alert digest_alert(const struct digest *digest, const struct service *service,
                           bool discreet);

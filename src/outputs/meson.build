@@ -1,7 +1,7 @@
 outputs_dependencies = [api]
 outputs = declare_dependency(
   link_with: static_library('outputs',
-    'alerts.c', 'desktop.c', 'digest.c', 'notifier.c',
+    'alerts.c', 'contacts.c', 'desktop.c', 'digest.c', 'filter.c', 'notifier.c', 'settings.c',
     dependencies: outputs_dependencies,
   ),
   dependencies: outputs_dependencies,

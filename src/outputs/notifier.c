@@ -9,6 +9,8 @@
 #include "base/text.h"
 #include "base/timer.h"
 
+/* The name of our desktop entry and of its icon. */
+#define APPLICATION "org.snip52.Snip52d"
 #define SERVER "org.freedesktop.Notifications"
 #define SERVER_PATH "/org/freedesktop/Notifications"
 #define BUS "org.freedesktop.DBus"
@@ -127,16 +129,22 @@ static int on_owner_changed(sd_bus_message *signal, void *context, sd_bus_error 
     return 0;
 }
 
-struct notifier *notifier_new(sd_event *loop, sd_bus *bus, struct notifier_events events) {
+struct notifier *notifier_new(sd_event *loop, struct notifier_events events) {
     struct notifier *notifier = NEW(struct notifier);
-    *notifier = (struct notifier){
-        .bus = bus,
-        .events = events,
-        .retry = timer_new(loop, events.wake, events.context),
-    };
-    sd_bus_add_match_async(bus, &notifier->owner_changes, OWNER_CHANGES, on_owner_changed, NULL,
-                           notifier);
+    notifier->events = events;
+    notifier->retry = timer_new(loop, events.wake, events.context);
     return notifier;
+}
+
+void notifier_set_bus(struct notifier *notifier, sd_bus *bus) {
+    notifier->bus = bus;
+    notifier->owner_changes = sd_bus_slot_unref(notifier->owner_changes);
+    if (bus)
+        sd_bus_add_match_async(bus, &notifier->owner_changes, OWNER_CHANGES, on_owner_changed, NULL,
+                               notifier);
+    replace_string(&notifier->server, NULL);
+    forget_failures(notifier);
+    end_call(notifier, false);
 }
 
 void notifier_free(struct notifier *notifier) {
@@ -148,7 +156,7 @@ void notifier_free(struct notifier *notifier) {
 }
 
 bool notifier_ready(struct notifier *notifier) {
-    if (!notifier->server && !notifier->call && clock_now() >= notifier->next_try)
+    if (notifier->bus && !notifier->server && !notifier->call && clock_now() >= notifier->next_try)
         call(notifier, SERVER, "GetCapabilities", "");
     return notifier->server && !notifier->call;
 }
@@ -165,14 +173,12 @@ static char *escape_markup(const char *text) {
     return escaped;
 }
 
-void notifier_show(struct notifier *notifier, struct alert alert) {
-    AUTO_FREE char *escaped = notifier->markup ? escape_markup(alert.body) : NULL;
+void notifier_show(struct notifier *notifier, const struct alert *alert) {
+    AUTO_FREE char *escaped = notifier->markup ? escape_markup(alert->body) : NULL;
     notifier->showing = true;
     call(notifier, notifier->server, "Notify", "susssasa{sv}i", "snip52d", 0,
-         alert.warning ? "dialog-warning" : "dialog-information", alert.title,
-         escaped ? escaped : alert.body, 0, 0, -1);
-    free(alert.title);
-    free(alert.body);
+         alert->warning ? "dialog-warning" : APPLICATION, alert->title,
+         escaped ? escaped : alert->body, 0, 1, "desktop-entry", "s", APPLICATION, -1);
 }
 
 static bool bus_lists_server(struct notifier *notifier, const char *method) {
@@ -183,6 +189,9 @@ static bool bus_lists_server(struct notifier *notifier, const char *method) {
 }
 
 bool notifier_check(struct notifier *notifier, struct fault *fault) {
+    if (!notifier->bus)
+        return fail(fault, FAULT_UNAVAILABLE,
+                    "the daemon has no session bus, so it cannot show alerts");
     if (notifier->call && clock_now() - notifier->called_at > HUNG_AFTER)
         return fail(fault, FAULT_UNAVAILABLE, "the notification server does not answer");
     if (!notifier->server && !bus_lists_server(notifier, "ListNames") &&

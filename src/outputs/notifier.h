@@ -5,12 +5,7 @@
 #include <systemd/sd-bus.h>
 
 #include "base/fault.h"
-
-/* Plain, printable text; the body may have several lines. */
-struct alert {
-    char *title, *body;
-    bool warning;
-};
+#include "outputs/alert.h"
 
 struct notifier_events {
     /* notifier_ready() is worth asking again. */
@@ -22,15 +17,19 @@ struct notifier_events {
 
 struct notifier;
 
-struct notifier *notifier_new(sd_event *loop, sd_bus *bus, struct notifier_events events);
+struct notifier *notifier_new(sd_event *loop, struct notifier_events events);
 void notifier_free(struct notifier *notifier);
+
+/* Borrows the connection, or with NULL has none. An alert that was on its way counts as not shown.
+ */
+void notifier_set_bus(struct notifier *notifier, sd_bus *bus);
 
 /* Whether an alert can be sent now. If not, it looks for a server, starting one that the bus can
  * activate, and an event follows once there is one. Cheap to ask often. */
 bool notifier_ready(struct notifier *notifier);
 
-/* Only when ready. Takes over the alert's text. */
-void notifier_show(struct notifier *notifier, struct alert alert);
+/* Only when ready. */
+void notifier_show(struct notifier *notifier, const struct alert *alert);
 
 /* Fails if no server runs or can be started, or if it hangs. Waits for the bus, briefly. */
 bool notifier_check(struct notifier *notifier, struct fault *fault);

@@ -72,7 +72,9 @@ static const char *other_party(const struct draft *draft) {
 /* The end of an address, as a packet has it, is too little to vouch for a name. */
 static const char *sender_name(const struct draft *draft) {
     const char *sender = json_text_at(draft->data, "sender");
-    return sender && !is_outgoing(draft) ? json_text_at(draft->contacts, sender) : NULL;
+    const char *action = json_text_at(draft->data, "action");
+    bool transfer = !action || text_equal(action, "transfer");
+    return sender && transfer && !is_outgoing(draft) ? json_text_at(draft->contacts, sender) : NULL;
 }
 
 static void say_other_party(struct draft *draft) {

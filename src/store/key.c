@@ -146,6 +146,11 @@ bool store_key_provide(const char *chain_id, struct store_key *ret, struct fault
 
 static bool explain_absence(const struct search *search, enum keyring_state keyring,
                             const char *path, struct fault *fault) {
+    if (keyring == KEYRING_KEY_LOCKED)
+        return fail(fault, FAULT_UNAVAILABLE,
+                    "the store's key is locked in " KEYRING
+                    "; allow snip52d to read it when the keyring asks, which it does once each "
+                    "time that snip52d starts");
     if (obstructed(search))
         return fail(fault, FAULT_UNAVAILABLE, "%s%s", search->obstacle.message,
                     keyring == KEYRING_LOCKED ? ", and " KEYRING " is locked" : "");
@@ -167,6 +172,7 @@ bool store_key_find(const char *chain_id, bool (*fits)(const struct store_key *k
     struct keyring *keyring = keyring_open();
     bool found = keyring_find(keyring, chain_id, try_secret, &search) ||
                  explain_absence(&search, keyring_state(keyring), path, fault);
+    keyring_ask_for_access(keyring);
     keyring_close(keyring);
     return found;
 }

@@ -11,6 +11,7 @@
 #define NAME "org.freedesktop.secrets"
 #define ROOT "/org/freedesktop/secrets"
 #define API "org.freedesktop.Secret"
+#define PROPERTIES "org.freedesktop.DBus.Properties"
 #define NO_OBJECT "/"
 /* This collection lives in memory, so a key in it would be gone after a logout. */
 #define TRANSIENT_COLLECTION ROOT "/collection/session"
@@ -28,7 +29,12 @@ struct keyring {
     enum keyring_state state;
     char *collection;
     char *session;
+    char *locked_item; /* one that a search found and may not read */
 };
+
+/* KeePassXC grants access to the connection that asked, so that one is kept until it has the key.
+ */
+static sd_bus *asking_bus;
 
 /* The reply, or NULL. */
 static sd_bus_message *call(struct keyring *keyring, const char *path, const char *interface,
@@ -56,40 +62,46 @@ static char *read_path(sd_bus_message *reply) {
     return copy_string(path);
 }
 
-static enum keyring_state find_default_collection(struct keyring *keyring) {
-    AUTO_MESSAGE sd_bus_message *alias =
-        call(keyring, ROOT, API ".Service", "ReadAlias", "s", "default");
-    keyring->collection = read_path(alias);
-    if (!keyring->collection || text_equal(keyring->collection, TRANSIENT_COLLECTION))
-        return KEYRING_ABSENT;
+static enum keyring_state collection_state(struct keyring *keyring, const char *collection) {
     AUTO_MESSAGE sd_bus_message *property =
-        call(keyring, keyring->collection, "org.freedesktop.DBus.Properties", "Get", "ss",
-             API ".Collection", "Locked");
+        call(keyring, collection, PROPERTIES, "Get", "ss", API ".Collection", "Locked");
     int locked;
     if (!property || sd_bus_message_read(property, "v", "b", &locked) <= 0)
         return KEYRING_ABSENT;
     return locked ? KEYRING_LOCKED : KEYRING_UNLOCKED;
 }
 
+static enum keyring_state find_default_collection(struct keyring *keyring) {
+    AUTO_MESSAGE sd_bus_message *alias =
+        call(keyring, ROOT, API ".Service", "ReadAlias", "s", "default");
+    keyring->collection = read_path(alias);
+    if (!keyring->collection || text_equal(keyring->collection, TRANSIENT_COLLECTION))
+        return KEYRING_ABSENT;
+    return collection_state(keyring, keyring->collection);
+}
+
 struct keyring *keyring_open(void) {
     static bool used_before;
     struct keyring *keyring = NEW(struct keyring);
     keyring->may_start = !used_before;
-    keyring->bus = session_bus_open(used_before ? POLL_TIMEOUT : FIRST_TIMEOUT);
+    keyring->bus = asking_bus ? sd_bus_ref(asking_bus)
+                              : session_bus_open(used_before ? POLL_TIMEOUT : FIRST_TIMEOUT);
     keyring->state = keyring->bus ? find_default_collection(keyring) : KEYRING_ABSENT;
     used_before = true;
+    /* The question ended with the database or the service, so it may be asked anew. */
+    if (keyring->state != KEYRING_UNLOCKED)
+        asking_bus = sd_bus_unref(asking_bus);
     return keyring;
 }
 
 void keyring_close(struct keyring *keyring) {
-    sd_bus_close_unref(keyring->bus);
+    if (keyring->bus != asking_bus)
+        sd_bus_close(keyring->bus);
+    sd_bus_unref(keyring->bus);
+    free(keyring->locked_item);
     free(keyring->collection);
     free(keyring->session);
     free(keyring);
-}
-
-enum keyring_state keyring_state(const struct keyring *keyring) {
-    return keyring->state;
 }
 
 /* Unencrypted, since whoever can listen on the session bus can also ask for the secret. */
@@ -124,10 +136,49 @@ bool keyring_find(struct keyring *keyring, const char *chain_id,
             call(keyring, item, API ".Item", "GetSecret", "o", keyring->session);
         const void *secret;
         size_t size;
-        if (read_secret(reply, &secret, &size) && take(context, secret, size))
+        if (read_secret(reply, &secret, &size) && take(context, secret, size)) {
+            asking_bus = sd_bus_unref(asking_bus);
             return true;
+        }
     }
+    if (sd_bus_message_exit_container(items) >= 0 &&
+        sd_bus_message_enter_container(items, 'a', "o") > 0)
+        keyring->locked_item = read_path(items);
     return false;
+}
+
+/* KeePassXC leaves a locked database out of a search, and its default is the tab in front. */
+static bool has_locked_collection(struct keyring *keyring) {
+    AUTO_MESSAGE sd_bus_message *all =
+        call(keyring, ROOT, PROPERTIES, "Get", "ss", API ".Service", "Collections");
+    const char *collection;
+    if (all && sd_bus_message_enter_container(all, 'v', "ao") > 0 &&
+        sd_bus_message_enter_container(all, 'a', "o") > 0)
+        while (sd_bus_message_read(all, "o", &collection) > 0)
+            if (collection_state(keyring, collection) == KEYRING_LOCKED)
+                return true;
+    return false;
+}
+
+enum keyring_state keyring_state(struct keyring *keyring) {
+    if (keyring->locked_item)
+        return KEYRING_KEY_LOCKED;
+    if (keyring->state == KEYRING_UNLOCKED && has_locked_collection(keyring))
+        return KEYRING_LOCKED;
+    return keyring->state;
+}
+
+void keyring_ask_for_access(struct keyring *keyring) {
+    if (!keyring->locked_item || asking_bus)
+        return;
+    asking_bus = sd_bus_ref(keyring->bus);
+    sd_bus_set_method_call_timeout(asking_bus, POLL_TIMEOUT);
+    AUTO_MESSAGE sd_bus_message *reply =
+        call(keyring, ROOT, API ".Service", "Unlock", "ao", 1, keyring->locked_item);
+    AUTO_FREE char *prompt =
+        reply && sd_bus_message_skip(reply, "ao") >= 0 ? read_path(reply) : NULL;
+    if (prompt)
+        sd_bus_message_unref(call(keyring, prompt, API ".Prompt", "Prompt", "s", ""));
 }
 
 bool keyring_add(struct keyring *keyring, const char *chain_id, const char *secret) {

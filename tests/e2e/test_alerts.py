@@ -1,12 +1,13 @@
 """Desktop alerts: what is shown and when, whatever the notification server does."""
 
+import contextlib
 import html
 import signal
 
 import pytest
 from jeepney import MessageType, new_error
 
-from harness import NotificationServer, wait_until
+from harness import Bus, NotificationServer, wait_until
 from harness.activation import make_activatable
 from harness.alerts import NAME
 from node import ALICE, BOB, CAROL, Notifier, Reply, address
@@ -47,6 +48,8 @@ def test_a_transfer_reads_well(chain, token, daemon, notifications):
     (alert,) = notifications.wait(1)
     assert (alert.app, alert.summary) == ("snip52d", "Received 1.25 sSCRT")
     assert alert.body == f"savings · from {BOB[:11]}…{BOB[-4:]}"
+    # Plasma keeps an alert in its history only if it names a desktop entry.
+    assert alert.hints["desktop-entry"] == alert.icon == "org.snip52.Snip52d"
 
 
 @pytest.mark.parametrize("markup", [True, False])
@@ -71,11 +74,11 @@ def test_dunst_shows_hostile_text(chain, messenger, daemon, dunst):
 
 def test_a_burst_makes_one_summary(token, daemon, notifications, pay):
     daemon.watch(token, ALICE, "savings")
-    pay(*range(1, 21))
+    pay(*range(11, 21), *range(1, 11))
     (alert,) = notifications.wait(1)
     assert alert.summary == "20 new notifications"
-    last_three = [f"savings · Received {amount} sSCRT" for amount in (18, 19, 20)]
-    assert alert.body.split("\n") == [*last_three, "and 17 more in snip52ctl history"]
+    largest = [f"savings · Received {amount} sSCRT" for amount in (20, 19, 18)]
+    assert alert.body.split("\n") == [*largest, "and 17 more in snip52ctl history"]
 
 
 def test_a_slow_catch_up_makes_one_summary(node, token, daemon, notifications, pay):
@@ -179,6 +182,33 @@ def test_alerts_wait_for_a_server_that_starts_late_and_restarts(bus, token, daem
     second.wait(1)
     pay(4)
     assert titles(second, 2) == ["2 new notifications", "Received 4 sSCRT"]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_alerts_and_the_name_come_back_with_the_session_bus(home, bus, token, daemon, pay, ending):
+    """As at a logout, when the user lingers. A bus that is killed leaves its socket behind."""
+    daemon.watch(token, ALICE)
+    bus.process.stop(ending)
+    daemon.wait_log("lost the session bus")
+    assert "no session bus" in daemon.run("test-alert", status=1).stderr
+    pay(1)
+    daemon.settled(ALICE)
+    with contextlib.closing(Bus(home)) as again:
+        server, signals = NotificationServer(again), again.listen()
+        assert titles(server, 1) == ["Received 1 sSCRT"]
+        again.wait_owner()
+        pay(2)
+        assert signals.wait(1)[0][1]["seq"] == ("t", 2)
+        assert titles(server, 2)[1:] == ["Received 2 sSCRT"]
+
+
+def test_a_session_bus_that_starts_after_the_daemon(home, node, token, make_daemon, pay):
+    home.env["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path={home.root}/bus"
+    make_daemon(node).watch(token, ALICE)
+    pay(1)
+    with contextlib.closing(Bus(home)) as bus:
+        assert titles(NotificationServer(bus), 1) == ["Received 1 sSCRT"]
+        bus.wait_owner()
 
 
 def test_a_server_is_activated_even_if_it_fails_at_first(home, bus, dunst, token, daemon, pay):

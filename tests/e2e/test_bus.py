@@ -324,3 +324,44 @@ def test_a_second_daemon_runs_without_the_name(bus, node, token, daemon, make_da
     second.start().watch(token, ALICE)
     assert "has the name" in second.log
     assert bus.call("ListWatches", "su", "", 0) == ([], "")
+
+
+def test_records_are_found_by_watch_account_and_acknowledgement(bus, chain, token, daemon):
+    def found(after=0, limit=0, **given):
+        typed = {key: ("b" if isinstance(v, bool) else "s", v) for key, v in given.items()}
+        records, more = bus.call("FindRecords", "a{sv}tu", typed, after, limit)
+        return [record["seq"] for record in plain(records)], more
+
+    other = Token(chain, "OTHER")
+    daemon.watch(token, ALICE, "a")
+    daemon.watch(other, ALICE, "b")
+    daemon.watch(token, CAROL, "c")
+    for contract, account in [(token, ALICE), (other, ALICE), (token, CAROL), (token, ALICE)]:
+        chain.send(contract.transfer(BOB, account, 1))
+    daemon.wait_records(4)
+    bus.call("Acknowledge", "sat", "wallet", [1, 3])
+    assert found(account=ALICE.upper()) == ([1, 2, 4], False)
+    assert found(account=str(ALICE), after=1, limit=1) == ([2], True)
+    assert found(account=str(BOB)) == ([], False)
+    assert found(account=str(ALICE), consumer="wallet") == ([2, 4], False)
+    assert found(watch="a", consumer="wallet", acknowledged=False) == ([4], False)
+    assert found(consumer="wallet", acknowledged=True) == ([1, 3], False)
+    assert [record["seq"] for record in daemon.history("--account", CAROL)] == [3]
+    for wrong in ({"account": "secret1"}, {"acknowledged": True}, {"colour": "red"}):
+        assert refusal(found, **wrong)[0] == "Invalid"
+
+
+def test_a_trouble_is_signalled_with_its_code(bus, chain, node, token, make_daemon):
+    signals = bus.listen("WatchTrouble")
+    daemon = make_daemon(node, refresh_interval="1s")
+    daemon.watch(token, ALICE, "savings")
+    daemon.run("mute", "savings")
+    chain.send(token.set_viewing_key(ALICE, "another"))
+    ((name, code, problem, advice),) = signals.wait(1)
+    assert (name, code) == ("savings", "rejected")
+    assert "viewing key" in problem
+    assert "snip52ctl add" in advice
+    daemon.run("unmute", "savings")
+    daemon.add(token, ALICE, "savings", key="another")
+    node.lcd.stop()
+    assert [body[1] for body in signals.wait(2)] == ["rejected", "failing"]

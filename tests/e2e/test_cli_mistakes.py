@@ -6,14 +6,31 @@ from harness import CTL, DAEMON
 from node import ALICE, BOB
 
 
-@pytest.mark.parametrize("slip", [("--viewing-key", "api_key_hunter2"), ("api_key_hunter2",)])
+@pytest.mark.parametrize(
+    "slip",
+    [
+        ("--viewing-key", "api_key_hunter2"),
+        ("api_key_hunter2",),
+        (" api_key_hunter2",),
+        ("0123456789abcdef" * 4,),
+        ("hunter2+/" + "A" * 34 + "=",),
+    ],
+)
 def test_a_key_on_the_command_line_is_refused_with_advice(home, token, slip):
     result = home.run(CTL, "add", "--contract", token, "--address", ALICE, *slip, status=2)
     assert "leave the key out" in result.stderr
+    assert slip[-1].strip() not in result.stderr
+
+
+def test_a_key_of_any_form_is_not_taken_as_the_name(chain, token, daemon):
+    chain.send(token.set_viewing_key(ALICE, "hunter2"))
+    result = daemon.add(token, ALICE, "hunter2", key="hunter2", status=1)
+    assert "the name is the viewing key" in result.stderr
     assert "hunter2" not in result.stderr
+    assert daemon.ctl_lines("list") == []
 
 
-@pytest.mark.parametrize("text", ["sSCRT", "0x52908400098527886E0F7030069857D2E4169Ee7"])
+@pytest.mark.parametrize("text", ["sSCRD", "0x52908400098527886E0F7030069857D2E4169Ee7"])
 def test_what_is_no_address_at_all(home, text):
     assert '"secret1"' in home.run(CTL, "permit", "--contract", text, status=1).stderr
 

@@ -163,11 +163,11 @@ def test_dates_are_in_the_users_zone_not_the_daemons(chain, token, daemon, hours
 
 
 def read_csv(daemon):
-    return list(csv.DictReader(io.StringIO(daemon.run("history", "--csv").stdout)))
+    return list(csv.DictReader(io.StringIO(daemon.run("history", "--csv").stdout[1:])))
 
 
 def test_csv_keeps_formulas_and_long_numbers_as_text(chain, daemon):
-    assert daemon.run("history", "--csv").stdout.startswith("seq,time,watch,")
+    assert daemon.run("history", "--csv").stdout.startswith("\ufeffseq,time,watch,")
     token = Token(chain, "@SYM", decimals=18)
     daemon.watch(token, ALICE, "w")
     memos = {

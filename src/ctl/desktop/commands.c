@@ -1,4 +1,4 @@
-#include "ctl/command.h"
+#include "ctl/desktop/commands.h"
 
-const struct command *const desktop_commands[] = {&mute_command, &unmute_command,
-                                                  &test_alert_command, NULL};
+const struct command *const desktop_commands[] = {
+    &contact_command, &mute_command, &unmute_command, &wording_command, &test_alert_command, NULL};

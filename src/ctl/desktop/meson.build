@@ -1,1 +1,1 @@
-ctl_sources += files('alerts.c', 'commands.c')
+ctl_sources += files('alerts.c', 'commands.c', 'contacts.c')

@@ -1,0 +1,112 @@
+#include "ctl/desktop/contacts.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "ctl/desktop/commands.h"
+#include "ctl/table.h"
+#include "record/phrase.h"
+
+json_t *contacts_fetch(struct ctl *ctl) {
+    json_auto_t *result = client_call(&ctl->client, "contact-list", NULL, &ctl->fault);
+    json_t *names = result ? json_object() : NULL, *contact;
+    size_t i;
+    json_array_foreach (json_object_get(result, "contacts"), i, contact)
+        json_put_text(names, text_at(contact, "address"), text_at(contact, "name"));
+    return names;
+}
+
+/* A stranger can make an address that is shortened just as a contact's is. */
+static bool has_double(json_t *data, const char *address, const char *shortened) {
+    const char *label;
+    json_t *value;
+    json_object_foreach (data, label, value) {
+        AUTO_FREE char *other = phrase_address(json_string_value(value));
+        if (text_equal(other, shortened) && !text_equal(json_string_value(value), address))
+            return true;
+    }
+    return false;
+}
+
+static void name_in_summary(json_t *record, const char *address, const char *name) {
+    AUTO_FREE char *shortened = phrase_address(address);
+    const char *summary = text_at(record, "summary"), *at = strstr(summary, shortened);
+    if (at && !has_double(json_object_get(record, "data"), address, shortened))
+        json_object_set_new(
+            record, "summary",
+            json_sprintf("%.*s%s%s", (int)(at - summary), summary, name, at + strlen(shortened)));
+}
+
+void contacts_apply(const json_t *names, json_t *record) {
+    json_t *data = json_object_get(record, "data"), *value;
+    const char *label;
+    json_object_foreach (data, label, value) {
+        const char *address = json_string_value(value);
+        if (address && json_text_at(names, address))
+            name_in_summary(record, address, json_text_at(names, address));
+    }
+    bool outgoing = text_equal(text_at(json_object_get(record, "transfer"), "direction"), "out");
+    json_put_text(record, "contact",
+                  json_text_at(names, text_at(data, outgoing ? "recipient" : "sender")));
+}
+
+static void show_added(const json_t *contact) {
+    say("%s is now called %s.", text_at(contact, "address"), text_at(contact, "name"));
+}
+
+static void show_removed(const json_t *contact) {
+    say("Removed the contact %s.", text_at(contact, "name"));
+}
+
+static bool change(struct ctl *ctl, const char *method, void (*show)(const json_t *contact)) {
+    json_object_set(ctl->params, "name", json_array_get(ctl->operands, 1));
+    json_object_set(ctl->params, "address", json_array_get(ctl->operands, 2));
+    json_auto_t *contact = client_call(&ctl->client, method, ctl->params, &ctl->fault);
+    if (contact)
+        (ctl->json ? print_json : show)(contact);
+    return contact;
+}
+
+static bool list(struct ctl *ctl) {
+    json_auto_t *result = client_call(&ctl->client, "contact-list", NULL, &ctl->fault);
+    AUTO(table_flush) struct table table = {0};
+    size_t i;
+    json_t *contact;
+    json_array_foreach (json_object_get(result, "contacts"), i, contact) {
+        if (ctl->json) {
+            print_json(contact);
+            continue;
+        }
+        if (i == 0)
+            table_start(&table, "NAME ADDRESS");
+        table_add(&table, PLAIN, "%s", text_at(contact, "name"));
+        table_add(&table, PLAIN, "%s", text_at(contact, "address"));
+    }
+    if (result && !table.columns && !ctl->json)
+        say("No contacts. Add one with 'snip52ctl contact add NAME ADDR'.");
+    return result;
+}
+
+static bool run_contact(struct ctl *ctl) {
+    const char *action = json_string_value(json_array_get(ctl->operands, 0));
+    size_t count = json_array_size(ctl->operands);
+    if (text_equal(action, "add") && count == 3)
+        return change(ctl, "contact-add", show_added);
+    if (text_equal(action, "remove") && count == 2)
+        return change(ctl, "contact-remove", show_removed);
+    if (count == 0 || (text_equal(action, "list") && count == 1))
+        return list(ctl);
+    return misuse(ctl, "contact takes 'add NAME ADDR', 'remove NAME' or 'list'; put a NAME with "
+                       "spaces in quotes");
+}
+
+const struct command contact_command = {
+    .name = "contact",
+    .usage = "add NAME ADDR | remove NAME | list",
+    .summary = "Give addresses the names that alerts and history show",
+    .details = "A name for an account of your own says in each alert which account it is for.",
+    .examples = "snip52ctl contact add Bob secret1...\nsnip52ctl contact list",
+    .most_operands = ANY_NUMBER,
+    .run = run_contact,
+};

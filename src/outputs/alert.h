@@ -1,0 +1,17 @@
+/* One message for a person. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdlib.h>
+
+/* Plain, printable text; the body may have several lines. */
+struct alert {
+    char *title, *body;
+    bool warning;
+};
+
+static inline void alert_clear(struct alert *alert) {
+    free(alert->title);
+    free(alert->body);
+    *alert = (struct alert){0};
+}

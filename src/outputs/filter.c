@@ -1,0 +1,164 @@
+#include "outputs/filter.h"
+
+#include <stdlib.h>
+
+#include "api/reader.h"
+#include "api/service_parts.h"
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "outputs/settings.h"
+#include "store/items.h"
+
+/* The odds of a false hit above which a possible record is not worth an alert. */
+#define MOST_CHANCE 0.01
+
+struct filter {
+    struct service *service;
+    char *key;
+    json_t *watches;
+    /* Both by the id of an unconfirmed record, and of this round only. */
+    json_t *passed;   /* its seq */
+    json_t *verdicts; /* true if it was confirmed, false if retracted */
+    bool outdated;
+};
+
+struct filter *filter_new(struct service *service, const char *key) {
+    struct filter *filter = NEW(struct filter);
+    *filter = (struct filter){.service = service,
+                              .key = copy_string(key),
+                              .passed = json_object(),
+                              .verdicts = json_object()};
+    return filter;
+}
+
+void filter_free(struct filter *filter) {
+    json_decref(filter->watches);
+    json_decref(filter->passed);
+    json_decref(filter->verdicts);
+    free(filter->key);
+    free(filter);
+}
+
+void filter_set_watches(struct filter *filter, json_t *names) {
+    json_decref(filter->watches);
+    filter->watches = json_array_size(names) > 0 ? json_incref(names) : NULL;
+}
+
+static struct store *store_of(const struct filter *filter) {
+    return service_store(filter->service, &(struct fault){0});
+}
+
+static const struct registry *registry_of(const struct service *service) {
+    const struct engine *engine = service_engine(service, &(struct fault){0});
+    return engine ? &engine->registry : NULL;
+}
+
+const struct watch *filter_watch_of(const struct service *service, const json_t *record) {
+    AUTO_FREE char *subject =
+        watch_subject(json_text_at(record, "contract"), json_text_at(record, "account"));
+    return registry_of(service) ? registry_by_subject(registry_of(service), subject) : NULL;
+}
+
+static bool is_heard(const struct filter *filter, const struct watch *watch, const char *name) {
+    return !(watch && watch->muted) &&
+           (!filter->watches || json_array_has_text(filter->watches, watch ? watch->name : name));
+}
+
+bool filter_passes_watch(const struct filter *filter, const char *name) {
+    const struct registry *registry = registry_of(filter->service);
+    return is_heard(filter, registry ? registry_by_name(registry, name) : NULL, name);
+}
+
+/* An amount that is only a lower bound may be a large one that the contract cut short, so no
+ * threshold silences it. */
+static bool is_trifle(const struct filter *filter, const struct watch *watch,
+                      const json_t *record) {
+    const char *amount = json_text_at(json_object_get(record, "transfer"), "amount");
+    if (!amount)
+        return json_number_value(json_object_get(record, "chance")) > MOST_CHANCE;
+    return text_equal(amount, "0") ||
+           (watch && !json_array_has_text(json_object_get(record, "at_least"), "amount") &&
+            settings_is_dust(store_of(filter), watch, amount));
+}
+
+static char *note_name(const struct filter *filter, const char *id) {
+    return format("%s %s", filter->key, id);
+}
+
+static bool keep_record(void *slot, json_t *record) {
+    *(json_t **)slot = json_incref(record);
+    return false;
+}
+
+/* NULL if it was purged. */
+static json_t *read_record(struct service *service, uint64_t seq) {
+    json_auto_t *record = NULL;
+    struct reader *reader = reader_new(service, NULL, &(struct fault){0});
+    if (!reader)
+        return NULL;
+    reader_seek(reader, seq - 1);
+    while (reader_read_parsed(reader, keep_record, &record) == READER_PAUSED && !record)
+        continue;
+    reader_free(reader);
+    return json_number_at(record, "seq") == seq ? json_incref(record) : NULL;
+}
+
+/* Returns whether the verdict takes back an alert that was shown. */
+static bool take_verdict(struct filter *filter, json_t *record, bool confirmed) {
+    const char *id = json_string_value(json_array_get(json_object_get(record, "resolves"), 0));
+    if (!id)
+        return false;
+    json_object_set_new(filter->verdicts, id, json_boolean(confirmed));
+    filter->outdated |= json_object_get(filter->passed, id) != NULL;
+    AUTO_FREE char *name = note_name(filter, id);
+    json_auto_t *seq = confirmed ? NULL : store_get(store_of(filter), SHELF_STATE, name);
+    if (seq)
+        json_object_set_new(record, "retracts",
+                            read_record(filter->service, (uint64_t)json_integer_value(seq)));
+    return seq;
+}
+
+static bool take_unconfirmed(struct filter *filter, json_t *record) {
+    const char *id = json_text_at(record, "id");
+    const json_t *verdict = json_object_get(filter->verdicts, id);
+    if (verdict)
+        json_object_del(record, "unconfirmed");
+    else
+        json_object_set(filter->passed, id, json_object_get(record, "seq"));
+    return !json_is_false(verdict);
+}
+
+bool filter_passes(struct filter *filter, json_t *record) {
+    const char *kind = json_text_at(record, "kind");
+    const struct watch *watch = filter_watch_of(filter->service, record);
+    bool heard = is_heard(filter, watch, json_text_at(record, "watch"));
+    if (text_equal(kind, "confirmed") || text_equal(kind, "retracted"))
+        return take_verdict(filter, record, text_equal(kind, "confirmed")) && heard;
+    return heard && !is_trifle(filter, watch, record) &&
+           (!json_flag_at(record, "unconfirmed") || take_unconfirmed(filter, record));
+}
+
+bool filter_is_outdated(const struct filter *filter) {
+    return filter->outdated;
+}
+
+void filter_rewind(struct filter *filter) {
+    json_object_clear(filter->passed);
+    filter->outdated = false;
+}
+
+void filter_commit(struct filter *filter) {
+    const char *id;
+    json_t *value;
+    json_object_foreach (filter->passed, id, value) {
+        AUTO_FREE char *name = note_name(filter, id);
+        store_put(store_of(filter), SHELF_STATE, name, json_incref(value));
+    }
+    json_object_foreach (filter->verdicts, id, value) {
+        AUTO_FREE char *name = note_name(filter, id);
+        store_delete(store_of(filter), SHELF_STATE, name);
+    }
+    json_object_clear(filter->verdicts);
+    filter_rewind(filter);
+}

@@ -1,0 +1,138 @@
+#include "outputs/settings.h"
+
+#include <string.h>
+
+#include "api/service.h"
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "record/phrase.h"
+#include "scan/engine.h"
+#include "store/items.h"
+
+#define DIGITS "0123456789"
+/* Of a 128-bit number, which is what tokens count in. */
+#define MOST_DIGITS 39
+
+static json_t *load(struct store *store, const struct watch *watch) {
+    json_t *settings = store_get(store, SHELF_ALERT_SETTINGS, watch->subject);
+    return settings ? settings : json_object();
+}
+
+bool settings_is_dust(struct store *store, const struct watch *watch, const char *amount) {
+    json_auto_t *settings = load(store, watch);
+    const char *threshold = json_text_at(settings, "mute_below");
+    if (!threshold)
+        return false;
+    return strlen(amount) == strlen(threshold) ? strcmp(amount, threshold) < 0
+                                               : strlen(amount) < strlen(threshold);
+}
+
+char *settings_wording(struct store *store, const struct watch *watch, const char *channel) {
+    json_auto_t *settings = load(store, watch);
+    return channel ? copy_string(json_text_at(json_object_get(settings, "wordings"), channel))
+                   : NULL;
+}
+
+static json_t *describe(const struct watch *watch, json_t *settings) {
+    json_t *description = watch_describe(watch);
+    json_object_update(description, settings);
+    return description;
+}
+
+static void save_and_reply(const struct call *call, json_t *settings) {
+    struct store *store = call->engine->store;
+    if (json_object_size(settings) > 0)
+        store_put(store, SHELF_ALERT_SETTINGS, call->watch->subject, json_incref(settings));
+    else
+        store_delete(store, SHELF_ALERT_SETTINGS, call->watch->subject);
+    engine_changed(call->engine, call->watch, "changed");
+    reply_result(call->reply, describe(call->watch, settings));
+}
+
+/* Base units without leading zeros, so "" for none at all. NULL on failure. */
+static char *to_base_units(const char *tokens, const struct token *token, struct fault *fault) {
+    size_t whole = strspn(tokens, DIGITS);
+    const char *fraction = tokens + whole + (tokens[whole] == '.');
+    size_t places = strspn(fraction, DIGITS);
+    if (fraction[places] || whole + places == 0) {
+        fail(fault, FAULT_INVALID, "the amount must be a number of tokens such as 0.5, not \"%s\"",
+             tokens);
+        return NULL;
+    }
+    while (places > 0 && fraction[places - 1] == '0')
+        places--;
+    if (places > token->decimals) {
+        fail(fault, FAULT_INVALID, "%s has only %u decimals", token->symbol, token->decimals);
+        return NULL;
+    }
+    AUTO_FREE char *digits = format("%.*s%.*s%.*d", (int)whole, tokens, (int)places, fraction,
+                                    (int)(token->decimals - places), 0);
+    const char *significant = digits + strspn(digits, "0");
+    if (strlen(significant) <= MOST_DIGITS)
+        return copy_string(significant);
+    fail(fault, FAULT_INVALID, "the amount is more than any token can hold");
+    return NULL;
+}
+
+static bool set_threshold(const struct call *call, json_t *settings, struct fault *fault) {
+    const struct token *token = service_token(call->service, call->watch->contract->address);
+    if (!token)
+        return fail(fault, FAULT_UNSUPPORTED, "%s does not watch a token, so it has no amounts",
+                    call->watch->name);
+    AUTO_FREE char *given = copy_string(json_text_at(call->params, "below"));
+    AUTO_FREE char *units = to_base_units(text_trim(given), token, fault);
+    json_object_del(settings, "mute_below");
+    json_put_text(settings, "mute_below", units && *units ? units : NULL);
+    return units;
+}
+
+void settings_run_mute(const struct call *call) {
+    json_auto_t *settings = load(call->engine->store, call->watch);
+    bool only_dust = json_object_get(call->params, "below");
+    struct fault fault;
+    if (only_dust && !set_threshold(call, settings, &fault)) {
+        reply_fault(call->reply, &fault);
+        return;
+    }
+    call->watch->muted = !only_dust;
+    save_and_reply(call, settings);
+}
+
+void settings_run_unmute(const struct call *call) {
+    json_auto_t *settings = load(call->engine->store, call->watch);
+    json_object_del(settings, "mute_below");
+    call->watch->muted = false;
+    save_and_reply(call, settings);
+}
+
+static bool set_wording(const struct call *call, json_t *settings, struct fault *fault) {
+    const char *channel = json_text_at(call->params, "channel");
+    AUTO_FREE char *given = copy_string(json_text_at(call->params, "text"));
+    if (!channel || !given)
+        return fail(fault, FAULT_INVALID, "`channel` and `text` go together");
+    const char *text = text_trim(given);
+    json_auto_t *watch = watch_describe(call->watch), *wordings = json_object();
+    json_object_update(wordings, json_object_get(settings, "wordings"));
+    bool had_one = json_object_del(wordings, channel) == 0;
+    if (!had_one && !json_array_has_text(json_object_get(watch, "channels"), channel))
+        return fail(fault, FAULT_NOT_FOUND,
+                    "%s has no channel \"%s\"; 'snip52ctl list' shows its channels",
+                    call->watch->name, channel);
+    json_put_text(wordings, channel, *text ? text : NULL);
+    json_object_del(settings, "wordings");
+    if (json_object_size(wordings) > 0)
+        json_object_set(settings, "wordings", wordings);
+    return phrase_check_template(text, fault);
+}
+
+void settings_run_wording(const struct call *call) {
+    json_auto_t *settings = load(call->engine->store, call->watch);
+    struct fault fault;
+    if (!json_object_get(call->params, "channel") && !json_object_get(call->params, "text"))
+        reply_result(call->reply, describe(call->watch, settings));
+    else if (set_wording(call, settings, &fault))
+        save_and_reply(call, settings);
+    else
+        reply_fault(call->reply, &fault);
+}

@@ -1,0 +1,17 @@
+/* What the user chose for one watch's alerts. The store has it by the watch's subject, as an object
+ * that may hold "mute_below" (base units) and "wordings" (sentences by channel). */
+#pragma once
+
+#include "api/command.h"
+#include "model/watch.h"
+#include "store/store.h"
+
+/* Whether an amount in base units is below the watch's threshold. */
+bool settings_is_dust(struct store *store, const struct watch *watch, const char *amount);
+
+/* The user's sentence for a channel, to be freed; or NULL. */
+char *settings_wording(struct store *store, const struct watch *watch, const char *channel);
+
+void settings_run_mute(const struct call *call);
+void settings_run_unmute(const struct call *call);
+void settings_run_wording(const struct call *call);

@@ -1,0 +1,74 @@
+#include "record/imitation.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <utf8proc.h>
+#include <wchar.h>
+
+#include "base/memory.h"
+#include "record/known.h"
+
+/* Stands for a letter of another script that the table below does not have. */
+#define FOREIGN '?'
+
+/* Pairs of a character and the Latin letter that it can be taken for. */
+static const wchar_t look_alikes[] =
+    L"0o1iliLi|i!i5s8b"
+    /* Cyrillic */
+    L"АaаaВbвbСcсcԀdԁdЕeеeԌgԍgНhнhҺhһhІiіiӀiӏiЈjјjКkкkМmмmОoоoРpрpԚqԛqЅsѕsТtтtѴvѵvԜwԝwХxхxУyуyҮyүy"
+    /* Greek; its lunate sigma is turned into a plain one before it gets here */
+    L"ΑaαaΒbβbΣcςcΕeεeϜfΗhΙiιiΚkκkΜmΝnηnΟoοoΡpρpΤtτtυuνvωwΧxχxΥyγyΖz";
+
+/* 0 for what a reader passes over. */
+static char letter_seen_in(int32_t character) {
+    for (const wchar_t *pair = look_alikes; *pair; pair += 2)
+        if (pair[0] == character)
+            return (char)pair[1];
+    if (character < 0x80)
+        return (char)(isalnum(character) ? tolower(character) : 0);
+    utf8proc_category_t category = utf8proc_category(character);
+    return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO ? FOREIGN : 0;
+}
+
+static char *outline_of(const char *symbol) {
+    AUTO_FREE uint8_t *plain = NULL;
+    ssize_t size = utf8proc_map((const uint8_t *)symbol, 0, &plain,
+                                UTF8PROC_NULLTERM | UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT |
+                                    UTF8PROC_STRIPMARK | UTF8PROC_IGNORE);
+    char *outline = allocate(size > 0 ? (size_t)size + 1 : 1), *end = outline;
+    for (ssize_t at = 0; at < size;) {
+        int32_t character;
+        at += utf8proc_iterate(plain + at, size - at, &character);
+        *end = letter_seen_in(character);
+        end += *end != 0;
+    }
+    return outline;
+}
+
+/* A foreign letter may look like any, but a word of nothing else is just a foreign word. */
+static bool reads_as(const char *outline, const char *listed) {
+    size_t length = strlen(listed), same = 0;
+    if (strlen(outline) != length)
+        return false;
+    for (size_t i = 0; i < length; i++) {
+        if (outline[i] != listed[i] && outline[i] != FOREIGN)
+            return false;
+        same += outline[i] == listed[i];
+    }
+    return same > 0;
+}
+
+const char *imitated_token(const char *chain_id, const char *contract, const char *symbol) {
+    if (!symbol || strcmp(chain_id, known.chain_id) != 0 || known_token(chain_id, contract))
+        return NULL;
+    AUTO_FREE char *outline = outline_of(symbol);
+    const char *nearest = NULL;
+    for (size_t i = 0; i < known.token_count; i++) {
+        AUTO_FREE char *listed = outline_of(known.tokens[i].name);
+        if (strcmp(outline, listed) == 0)
+            return known.tokens[i].name;
+        if (!nearest && reads_as(outline, listed))
+            nearest = known.tokens[i].name;
+    }
+    return nearest;
+}
