@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import limited
 import scale
 import steady
 import versus
@@ -19,7 +20,7 @@ def library() -> None:
         row(name, duration(float(nanoseconds) / 1e9))
 
 
-PARTS = {"versus": versus.run, "steady": steady.run, "scale": scale.run, "library": library}
+PARTS = {"versus": versus.run, "steady": steady.run, "limited": limited.run, "scale": scale.run, "library": library}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):

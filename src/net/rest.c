@@ -7,6 +7,10 @@
 #include "base/memory.h"
 
 #define VALUES_MAX 20000
+/* Behind a balancer, the next answer may come from a healthy backend. A slow error is not worth
+ * having twice while other endpoints wait. */
+#define TRIES_MAX 4
+#define REPEAT_WITHIN (2 * SECOND)
 #define EXPECTED "an LCD's JSON (is this an RPC address or a web site?)"
 
 struct get {
@@ -16,6 +20,8 @@ struct get {
     bool checking;
     rest_done *done;
     void *context;
+    unsigned tries;
+    uint64_t first_sent_at;
 };
 
 static void conclude(struct get *get, json_t *reply, const struct fault *fault) {
@@ -49,6 +55,15 @@ static void redact_message(const struct endpoint *endpoint, json_t *reply) {
     json_object_set_new(reply, "message", json_string(message));
 }
 
+/* An error from the contract itself is encrypted, and any backend would give it. */
+static bool may_be_backends_fault(const struct http_response *response, const json_t *reply) {
+    const char *message = json_text_at(reply, "message");
+    bool node_error = message && json_object_get(reply, "code");
+    if (node_error && strstr(message, "encrypted: "))
+        return false;
+    return response->status >= 500 || (node_error && response->status == 404);
+}
+
 static void send_request(struct get *get);
 
 static void on_response(void *context, struct http_response *response, const struct fault *fault) {
@@ -62,11 +77,15 @@ static void on_response(void *context, struct http_response *response, const str
         return;
     }
     json_auto_t *reply = parse(response);
-    if (!check_reply(get, reply, response, &wrong)) {
+    if (may_be_backends_fault(response, reply) && get->tries < TRIES_MAX &&
+        clock_now() < get->first_sent_at + REPEAT_WITHIN) {
+        send_request(get);
+    } else if (!check_reply(get, reply, response, &wrong)) {
         endpoint_failed(get->endpoint, &wrong);
         conclude(get, NULL, &wrong);
     } else if (get->checking) {
         get->checking = false;
+        get->tries = 0;
         send_request(get);
     } else {
         redact_message(get->endpoint, reply);
@@ -75,6 +94,8 @@ static void on_response(void *context, struct http_response *response, const str
 }
 
 static void send_request(struct get *get) {
+    if (get->tries++ == 0)
+        get->first_sent_at = clock_now();
     struct http_request request = {
         .url = get->checking ? "/cosmos/base/tendermint/v1beta1/node_info" : get->path,
         .limit = REST_RESPONSE_LIMIT};
@@ -84,6 +105,11 @@ static void send_request(struct get *get) {
 void rest_get(struct http *http, struct endpoint *endpoint, const char *path, rest_done *done,
               void *context) {
     struct get *get = NEW(struct get);
-    *get = (struct get){http, endpoint, copy_string(path), !endpoint->checked, done, context};
+    *get = (struct get){.http = http,
+                        .endpoint = endpoint,
+                        .path = copy_string(path),
+                        .checking = !endpoint->checked,
+                        .done = done,
+                        .context = context};
     send_request(get);
 }

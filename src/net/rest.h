@@ -1,4 +1,5 @@
-/* GET requests to an LCD, whose chain id is checked before anything else is asked of it. */
+/* GET requests to an LCD, whose chain id is checked before anything else is asked of it. An
+ * error that may be one backend's, behind a balancer, is only passed on after a few more tries. */
 #pragma once
 
 #include "net/endpoint.h"
