@@ -94,7 +94,9 @@ def catch_up(status: int, burst: str = "") -> None:
 
 
 def run() -> None:
-    heading(f"{BLOCKS_A_DAY:,} blocks through nginx at {RATE} requests a second", "Result", "Target")
+    heading(
+        f"{BLOCKS_A_DAY:,} blocks through nginx at {RATE} requests a second", "Result", "Target"
+    )
     catch_up(503)
     catch_up(429)
     catch_up(503, "burst=20 nodelay")

@@ -20,7 +20,13 @@ def library() -> None:
         row(name, duration(float(nanoseconds) / 1e9))
 
 
-PARTS = {"versus": versus.run, "steady": steady.run, "limited": limited.run, "scale": scale.run, "library": library}
+PARTS = {
+    "versus": versus.run,
+    "steady": steady.run,
+    "limited": limited.run,
+    "scale": scale.run,
+    "library": library,
+}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):

@@ -8,7 +8,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-#define FIRST_INTERVAL (100 * MILLISECOND)
+#define FIRST_INTERVAL (50 * MILLISECOND)
+#define SHORTEST_INTERVAL MILLISECOND /* a shorter one is as good as none */
 #define LONGEST_INTERVAL (2500 * MILLISECOND)
 /* A refusal within this many answers of the last one shows that the interval is far too short. */
 #define FEW_ANSWERS 4
@@ -91,14 +92,14 @@ static void speed_up(struct pace *pace) {
 static void slow_down(struct pace *pace, enum refusal refusal, uint64_t now) {
     if (refusal == REFUSAL_UNSURE && now < pace->ignores_unsure_until)
         return;
-    uint64_t longer = pace->interval * (pace->answers_in_a_row < FEW_ANSWERS ? 150 : 115) / 100;
-    pace->interval = MIN(longer ? MAX(longer, MILLISECOND) : FIRST_INTERVAL, LONGEST_INTERVAL);
-    /* 503s that no pace avoids come from a balancer's sick backend, and waiting only wastes time.
-     */
-    if (refusal == REFUSAL_UNSURE && longer > LONGEST_INTERVAL) {
+    /* 503s that no pace avoids come from a balancer's sick backend, so waiting only wastes time. */
+    if (refusal == REFUSAL_UNSURE && pace->interval > LONGEST_INTERVAL / 10 * 9) {
         pace->ignores_unsure_until = now + MEMORY_SPAN;
         pace->interval = 0;
+        return;
     }
+    uint64_t longer = pace->interval * (pace->answers_in_a_row < FEW_ANSWERS ? 150 : 115) / 100;
+    pace->interval = longer > SHORTEST_INTERVAL ? MIN(longer, LONGEST_INTERVAL) : FIRST_INTERVAL;
 }
 
 /* It voids the turns that were given out, so their holders queue again at the new pace. */

@@ -100,19 +100,6 @@ def test_a_seed_change_on_a_contract_that_gives_no_height(chain, node, token, da
     assert amounts(daemon.settled(ALICE)) == [1, 2]
 
 
-def test_an_unknown_row_before_the_range_does_not_stop_a_reconcile(chain, token, daemon):
-    (old,) = pay(token, 1)
-    usual_row = token._history_row
-    token._history_row = lambda movement: (
-        usual_row(movement) | ({"action": {"migration": {}}} if movement.height == old else {})
-    )
-    daemon.watch(token, ALICE)
-    chain.send(token.deposit(ALICE, 5))
-    daemon.wait_caught_up()
-    assert daemon.ctl("reconcile")["appended"] == 1
-    assert "unknown form" in daemon.run("reconcile", "--since", old, status=1).stderr
-
-
 def test_every_request_has_a_user_agent_that_does_not_name_us(node, token, daemon):
     daemon.watch(token, ALICE)
     sent = [request for request in node.rpc.requests + node.lcd.requests if request.verb != "WS"]

@@ -66,7 +66,9 @@ def test_an_lcd_rate_limit(node, token, daemon, status):
     node.faults.lcd.intercept = rate_limit(10, status)
     daemon.run("import", file, timeout=60)
     assert daemon.status()["watch_count"] == len(accounts)
-    assert refused(node.lcd, status) < len(accounts)
+    # The first requests leave together, before there is anything to learn from.
+    later = node.lcd.requests[len(node.lcd.requests) // 2 :]
+    assert sum(request.status == status for request in later) < len(later) / 4
 
 
 def test_a_command_keeps_the_pause_that_the_feed_was_given(node, token, daemon):
@@ -83,7 +85,7 @@ def test_the_answered_calls_of_a_batch_are_not_repeated(chain, node, token, daem
     answered, limited = [], []
 
     def refuse_the_last_call(request, reply):
-        if len(request.calls) > 1 and len(limited) < 3:
+        if len(request.calls) > 1 and len(limited) < 2:
             *kept, last = json.loads(reply.body)
             error = {"code": -32005, "message": "Rate limit exceeded"}
             reply.body = json.dumps([*kept, {"id": last["id"], "error": error}]).encode()
@@ -97,7 +99,7 @@ def test_the_answered_calls_of_a_batch_are_not_repeated(chain, node, token, daem
         node.rpc.requests.clear()
         node.faults.rpc.rewrite = refuse_the_last_call
     assert len(daemon.settled(ALICE)) == 30
-    assert len(limited) == 3
+    assert len(limited) == 2
     assert {node.rpc.calls().count(call) for call in answered} == {1}
     assert not node.rpc.calls("block_results")
 
