@@ -8,7 +8,7 @@ org.snip52.Listener1 - the D-Bus interface of snip52d
 
 *snip52d*(1) owns the name *org.snip52.Listener1* on the session bus, and serves
 the interface of that name at */org/snip52/Listener1*. A call starts the daemon
-if it is not running.
+if it is not running. After a restart of the bus the daemon takes the name again.
 
 An empty string or a zero leaves an optional argument out. Watches, records and
 the status have the members that *snip52ctl --json* prints, with objects as
@@ -48,7 +48,8 @@ with *Unavailable* or *Store*, beside the errors listed with it.
 	names. _next_ is the _after_ of the next page, and empty on the last.
 
 *Mute*(s _name_), *Unmute*(s _name_)
-	Turns a watch's desktop alerts off or on. Its signals go on.
+	Turns a watch's alerts off or on. Its signals go on. *Unmute* also clears a
+	threshold that *snip52ctl mute --below* has set.
 
 	Errors: *Invalid*, *NotFound*.
 
@@ -63,6 +64,12 @@ with *Unavailable* or *Store*, beside the errors listed with it.
 *GetUnacknowledged*(s _consumer_, t _after_, u _limit_) → aa{sv} _records_, b _more_
 	The same for the records that _consumer_, a name of the caller's choosing,
 	has not acknowledged.
+
+*FindRecords*(a{sv} _filter_, t _after_, u _limit_) → aa{sv} _records_, b _more_
+	The same for the records that meet every entry of _filter_: *watch*,
+	*account* and *channel* (s); *since* and *until* (a height as t, or a height
+	or date as s); and *consumer* (s), for what it has not acknowledged, or with
+	*acknowledged* (b) true for what it has.
 
 *Acknowledge*(s _consumer_, at _seqs_) → t _next_
 	Acknowledges up to 100,000 records, in any order. _next_ is the lowest *seq*
@@ -90,6 +97,14 @@ with *Unavailable* or *Store*, beside the errors listed with it.
 *WatchChanged*(s _name_, s _change_)
 	_change_ is *added*, *changed* or *removed*. An empty _name_ means that any
 	watch may have changed: list them again.
+
+*WatchTrouble*(s _name_, s _code_, s _problem_, s _advice_)
+	A watch has run into trouble, or into another kind of it, muted or not.
+	_code_ is the watch's *state*, and is stable: *rejected* (the contract no
+	longer takes the credential), *failing* (its seed cannot be refreshed) or
+	*damaged* (what is stored of it cannot be read). Later versions may add
+	codes. _problem_ and _advice_ are for a person. *WatchChanged* tells when
+	the trouble is over, and *ListWatches* of any that began earlier.
 
 # PROPERTIES
 

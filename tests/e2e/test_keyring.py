@@ -1,11 +1,13 @@
 """Where the store's key is kept: a systemd credential, a real gnome-keyring or a file."""
 
+import base64
 import re
 import signal
 import stat
+import uuid
 
 import pytest
-from jeepney import DBusAddress, new_method_call
+from jeepney import DBusAddress, Properties, new_method_call
 from jeepney.io.blocking import open_dbus_connection
 from jeepney.wrappers import unwrap_msg
 
@@ -54,6 +56,56 @@ class Keyring:
     def keys(self):
         found = self.home.run("secret-tool", "search", "--all", *ATTRIBUTES).stdout
         return re.findall(r"^secret = (.*)", found, re.M)
+
+
+class KeePassXC:
+    """With its default settings and an open database that holds `key`."""
+
+    WINDOW = "org.keepassxc.KeePassXC.MainWindow"
+
+    def __init__(self, home, bus, display, key):
+        self.home, self.bus, self.env = home, bus, {"DISPLAY": display}
+        group = uuid.uuid4()
+        fields = {"Password": key, "application": "snip52d", "chain-id": "secretdev-1"}
+        entry = "".join(
+            f"<String><Key>{name}</Key><Value>{value}</Value></String>"
+            for name, value in fields.items()
+        )
+        home.write(
+            "keys.xml",
+            "<KeePassFile><Meta><CustomData><Item><Key>FDO_SECRETS_EXPOSED_GROUP</Key>"
+            f"<Value>{{{group}}}</Value></Item></CustomData></Meta><Root><Group>"
+            f"<UUID>{base64.b64encode(group.bytes).decode()}</UUID><Entry>{entry}</Entry>"
+            "</Group></Root></KeePassFile>",
+        )
+        home.run("keepassxc-cli", "import", "-p", "keys.xml", "keys.kdbx", input="word\nword\n")
+        home.write(".config/keepassxc/keepassxc.ini", "[FdoSecrets]\nEnabled=true\n")
+        with home.write("password", "word\n").open() as password:
+            home.spawn("keepassxc", "--pw-stdin", "keys.kdbx", env=self.env, stdin=password)
+        bus.wait_owner(SECRETS)
+        wait_until(lambda: self._locked() is False, "an open database")
+
+    def _locked(self):
+        (path,) = self.bus.call("ReadAlias", "s", "default", to=SERVICE)
+        if path == "/":
+            return None
+        properties = Properties(DBusAddress(path, SECRETS)).props_if
+        arguments = ("ss", "org.freedesktop.Secret.Collection", "Locked")
+        return plain(self.bus.call("Get", *arguments, to=properties)[0])
+
+    def _xdotool(self, *arguments):
+        return self.home.run("xdotool", *arguments, env=self.env, status=None).stdout.split()
+
+    def questions(self):
+        return self._xdotool("search", "--onlyvisible", "--name", "Access Request")
+
+    def allow(self):
+        for window in self.questions():
+            self._xdotool("windowfocus", window, "key", "Return")
+
+    def lock(self):
+        self.bus.call("lockAllDatabases", to=DBusAddress("/keepassxc", self.WINDOW, self.WINDOW))
+        wait_until(self._locked, "a locked database")
 
 
 @pytest.fixture
@@ -140,6 +192,22 @@ def test_a_locked_keyring_is_waited_for(keyring, bus, chain, token, new_daemon, 
     assert [alert.summary for alert in server.wait(2)[1:]] == ["Received 2 sSCRT"]
     assert [plain(record)["seq"] for _, record in signals.wait(1)] == [2]
     assert (keyring.keys(), key_file.exists()) == (keys, False)
+
+
+def test_keepassxc_is_asked_for_a_key_that_it_holds_back(
+    home, bus, dunst, new_daemon, fill, key_file
+):
+    fill(new_daemon)
+    keepass = KeePassXC(home, bus, dunst.display, key_file.read_text().strip())
+    key_file.unlink()
+    assert_waits(new_daemon.start(), "key is locked")
+    assert len(wait_until(keepass.questions, "a question")) == 1
+    wait_until(lambda: keepass.allow() or not keepass.questions(), "the answer")
+    assert len(wait_open(new_daemon)) == 1
+    new_daemon.stop()
+    keepass.lock()
+    assert_waits(new_daemon.start(), "keyring is locked")
+    assert keepass.questions() == []
 
 
 def test_a_keyring_that_starts_late_is_waited_for(keyring, new_daemon, fill, key_file):
