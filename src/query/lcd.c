@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/timer.h"
 #include "net/rest.h"
 
@@ -25,6 +26,7 @@ struct query {
     unsigned references;
     bool concluded, voting;
     unsigned votes;
+    char *io_key, *code_hash; /* as pinned when the present pass began */
     struct fault fault;
     bool unreadable;
     lcd_done *done;
@@ -54,6 +56,8 @@ static void release(struct query *query) {
     timer_free(query->head_start);
     json_decref(query->request);
     free(query->contract);
+    free(query->io_key);
+    free(query->code_hash);
     free(query);
 }
 
@@ -95,7 +99,11 @@ static bool vote_on_doubt(struct query *query, unsigned doubts) {
         return false;
     query->votes++;
     *(io_key ? &pass->io_key_doubts : &pass->code_hash_doubts) = 0;
-    call_vote(query, io_key ? PIN_IO_KEY : query->contract);
+    const char *pin = io_key ? PIN_IO_KEY : query->contract;
+    if (text_equal(pins_get(query->lcd->pins, pin), io_key ? query->io_key : query->code_hash))
+        call_vote(query, pin);
+    else
+        begin_pass(query); /* another query's vote has replaced it meanwhile */
     return true;
 }
 
@@ -167,12 +175,11 @@ static void on_reply(void *context, json_t *reply, const struct fault *fault) {
 }
 
 static char *sealed_path(const struct query *query, struct snip52_query *keys) {
-    const char *pinned = pins_get(query->lcd->pins, PIN_IO_KEY);
+    const char *pinned = query->io_key;
     AUTO_FREE uint8_t *io_key = must(snip52_base64_decode(pinned, strlen(pinned), &(size_t){0}));
     AUTO_FREE char *sealed = NULL;
     if (snip52_query_init(keys, io_key) != SNIP52_OK ||
-        snip52_query_seal(keys, pins_get(query->lcd->pins, query->contract), query->request,
-                          &sealed) != SNIP52_OK)
+        snip52_query_seal(keys, query->code_hash, query->request, &sealed) != SNIP52_OK)
         return NULL;
     char *escaped = must(curl_easy_escape(NULL, sealed, 0));
     char *path = format("/compute/v1beta1/query/%s?query=%s", query->contract, escaped);
@@ -243,9 +250,11 @@ static void begin_pass(struct query *query) {
     query->pass = (struct pass){.number = query->pass.number + 1};
     query->fault.kind = FAULT_NONE;
     query->unreadable = false;
-    if (!pins_get(pins, PIN_IO_KEY)) {
+    replace_string(&query->io_key, pins_get(pins, PIN_IO_KEY));
+    replace_string(&query->code_hash, pins_get(pins, query->contract));
+    if (!query->io_key) {
         call_vote(query, PIN_IO_KEY);
-    } else if (!pins_get(pins, query->contract)) {
+    } else if (!query->code_hash) {
         call_vote(query, query->contract);
     } else {
         order_endpoints(query);

@@ -1,12 +1,13 @@
 """No LCD can make the daemon encrypt a credential to a key or code hash of its own choosing."""
 
 import json
+import time
 
 import pytest
 
 from harness import wait_until
 from harness.known import facts_of, use_facts
-from node import ADMIN, ALICE, BOB
+from node import ADMIN, ALICE, BOB, address
 from node.encoding import b64
 from node.lcd import THIEF_CODE_HASH, THIEF_IO_KEY, WRONG_CODE_HASH, WRONG_IO_KEY
 
@@ -267,3 +268,25 @@ def test_a_quick_stuck_lcd_does_not_drown_out_a_slow_one(chain, token, make_node
     chain.send(token.set_viewing_key(ALICE, "new"))
     stuck.faults.lcd_lag, slow.faults.lcd.delay = 5, 1.5
     daemon.add(token, ALICE)
+
+
+def test_queries_under_way_follow_a_pin_that_another_one_changed(
+    token, make_node, make_daemon, pin
+):
+    nodes = [make_node(), make_node()]
+    daemon = make_daemon(*nodes)
+    daemon.add(token, ALICE)
+    pin.change(token)
+    for node in nodes:
+        node.faults.lcd.delay = 0.1
+    with daemon.connect() as client:
+        for number in range(8):
+            account = address(f"holder {number}")
+            params = {
+                "contract": str(token),
+                "address": account,
+                "viewing_key": token.viewing_key(account),
+            }
+            client.send({"jsonrpc": "2.0", "id": number, "method": "add", "params": params})
+            time.sleep(0.07)  # so that each is at another step when the vote ends
+        assert [client.receive().get("error") for _ in range(8)] == [None] * 8
