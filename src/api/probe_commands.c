@@ -7,6 +7,7 @@
 #include "api/service.h"
 #include "base/json.h"
 #include "base/memory.h"
+#include "record/imitation.h"
 #include "record/known.h"
 #include "record/token_info.h"
 #include "scan/engine.h"
@@ -38,11 +39,10 @@ static void on_token_info(void *context, const struct lcd_answer *answer) {
     struct token token = {0};
     if (token_read_info(answer->json, &token)) {
         const char *chain_id = probe->engine->network->chain_id;
-        const struct known_token *namesake = known_token(chain_id, token.symbol);
         json_put_text(probe->result, "symbol", token.symbol);
         json_put_number(probe->result, "decimals", token.decimals);
-        if (namesake && !known_token(chain_id, probe->contract))
-            json_put_text(probe->result, "imitates", namesake->name);
+        json_put_text(probe->result, "imitates",
+                      imitated_token(chain_id, probe->contract, token.symbol));
     }
     free(token.symbol);
     conclude(probe, is_unanswered(answer) ? answer->fault : NULL);

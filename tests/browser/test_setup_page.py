@@ -107,7 +107,7 @@ def test_from_a_new_home_to_alerts_on_two_accounts_and_six_tokens(
     page.connect(SIX)
     page.sees("Left out: 1 listed token without SNIP-52")
     page.picture("choose")
-    page.press("Sign in Keplr")
+    page.press("Sign with Keplr")
     page.sees("6 of 6 contracts live")
     assert len(notifications.wait(1)) == 1
 
@@ -116,7 +116,7 @@ def test_from_a_new_home_to_alerts_on_two_accounts_and_six_tokens(
     assert page.ticked() == []
     keplr.select("Savings")
     page.sees(keplr.address("Savings"))
-    page.press("Sign in Keplr")
+    page.press("Sign with Keplr")
     page.sees("12 of 12 contracts live")
     page.picture("listen")
     page.press("Done")
@@ -223,11 +223,11 @@ def test_a_refused_or_changed_signature(running, keplr, visit, switch, sentence)
     keplr.set(**{switch: True})
     page = visit()
     page.connect(["sSCRT"])
-    page.press("Sign in Keplr")
+    page.press("Sign with Keplr")
     page.sees(sentence)
     assert watches_of(running) == []
     keplr.set(**{switch: False})
-    page.press("Sign in Keplr")
+    page.press("Sign with Keplr")
     page.sees("1 of 1 contract live")
 
 
@@ -243,7 +243,7 @@ def test_a_dead_lcd_is_not_taken_for_tokens_without_snip52(running, node, keplr,
     page.offers(["sSCRT"])
 
     node.lcd.stop()
-    page.press("Sign in Keplr")
+    page.press("Sign with Keplr")
     page.sees("Nothing was added")
     node.lcd.start()
     page.press("Try again")
@@ -255,7 +255,7 @@ def test_a_watch_is_not_called_live_without_a_feed(running, node, keplr, visit):
     node.faults.max_subscriptions = 0
     page = visit()
     page.connect(["sSCRT"])
-    page.press("Sign in Keplr")
+    page.press("Sign with Keplr")
     page.sees("check the network")
     assert page.at(".state").allTextContents() == ["Added"]
     node.heal()
@@ -270,7 +270,7 @@ def test_a_stopped_daemon(home, running, keplr, visit):
     running.start()
     page.connect(["sSCRT"])
     running.stop()
-    page.press("Sign in Keplr")
+    page.press("Sign with Keplr")
     page.sees("snip52d is not running")
     assert keplr.signed() == []
 
@@ -292,15 +292,15 @@ def test_hostile_names_stay_text(chain, running, keplr, visit):
     page.add_other(Token(chain, symbol="\u202e" + "W" * 500))
     wait_until(lambda: len(page.ticked()) == 3, "a third token")
     assert "\u202e" not in page.at("#tokens").textContent()
-    page.add_other(Token(chain, symbol="SSCRT"))
+    page.add_other(Token(chain, symbol="sSСRT"))
     page.sees("Not the real sSCRT")
-    assert "SSCRT" not in page.ticked()
+    assert len(page.ticked()) == 3
     page.picture("hostile")
 
     page.at("page").setViewportSize(width=340, height=700)
     assert page.at("page").evaluate("document.documentElement.scrollWidth") == 340
     page.picture("narrow")
-    page.press("Sign in Keplr")
+    page.press("Sign with Keplr")
     page.sees("3 of 3 contracts live")
     assert page.at("#accounts bdi").allTextContents() == [HOSTILE, "sSCRT", HOSTILE, ANY]
     assert page.at("#accounts img, #tokens img").count() == 0
@@ -317,10 +317,10 @@ def test_what_cannot_be_added_says_why(chain, running, keplr, visit):
     ]:
         page.add_other(text)
         page.sees(sentence)
-    page.press("Sign in Keplr")
+    page.press("Sign with Keplr")
     page.sees("Choose another name for this account")
     page.at(".token input").uncheck()
-    page.press("Sign in Keplr")
+    page.press("Sign with Keplr")
     page.sees("Tick at least one token")
     assert keplr.signed() == []
 
@@ -333,7 +333,7 @@ def test_a_contract_that_demands_owner_gets_a_permit_for_itself_alone(
     page.add_other(f"  {str(messenger).upper()} ")
     page.sees("One permit for 2 contracts")
     page.at("#with-history").check()
-    page.press("Sign in Keplr")
+    page.press("Sign with Keplr")
     page.sees("1 of 2 contracts live. 1 could not be added.")
     page.picture("owner")
     page.press("Sign one for this contract alone")
@@ -349,7 +349,7 @@ def test_a_revoked_permit_is_replaced_under_another_name(chain, sscrt, running, 
     chain.send(sscrt.revoke_permit(keplr.address("Everyday"), "snip52d"))
     page = visit()
     page.connect(["sSCRT"])
-    page.press("Sign in Keplr")
+    page.press("Sign with Keplr")
     page.press("Sign a new permit")
     page.sees("1 of 1 contract live")
 
@@ -361,7 +361,7 @@ def test_a_watch_that_exists_keeps_its_viewing_key(list_tokens, make_daemon, nod
     page = visit()
     page.connect(["sSCRT", "SHD"])
     page.sees("Already watched")
-    page.press("Sign in Keplr")
+    page.press("Sign with Keplr")
     page.sees("1 of 1 contract live")
     credentials = {watch["symbol"]: watch["credential"] for watch in watches_of(daemon)}
     assert credentials == {"sSCRT": "viewing-key", "SHD": "permit"}
@@ -376,7 +376,7 @@ def test_every_listed_token(list_tokens, make_daemon, node, keplr, visit, ledger
     page.connect(names)
     page.at("#with-history").check()
     page.picture("many")
-    page.press("Sign in Keplr")
+    page.press("Sign with Keplr")
     page.sees("47 of 47 contracts live")
     assert [len(permit["allowed_tokens"]) for permit in keplr.signed()] == sizes
     assert len(watches_of(daemon)) == 47

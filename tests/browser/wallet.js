@@ -55,6 +55,8 @@ class Wallet {
         throw new Error("Data is invalid: JSON. Too many tokens");
       if (this.#state.choosesFee || !options?.preferNoSetFee)
         document.fee.amount[0].amount = "2500";
+      // The extension builds the fee anew, with its members in another order.
+      document.fee = { gas: document.fee.gas, amount: document.fee.amount };
       this.#signed.push(document.msgs[0].value);
       return this.#mock().signAmino(chainId, signer, document, options);
     },

@@ -69,7 +69,8 @@ function addChoice(probe) {
   const existing = choices.get(contract);
   if (existing) return existing;
   const row = copyOf("#token-template");
-  const label = probe.name || probe.symbol || `Contract …${contract.slice(-6)}`;
+  const name = probe.name || probe.symbol || `Contract …${contract.slice(-6)}`;
+  const label = probe.imitates ? `Imitation: ${name}` : name;
   const choice = {
     contract,
     label,

@@ -43,8 +43,8 @@ async function watchedBy(address) {
   return contracts;
 }
 
-async function chooseForSelectedAccount() {
-  const selected = await connect(await chainId());
+/** @param {import("./wallet.js").Account} selected */
+async function chooseFor(selected) {
   /** @type {[Set<string>, {contacts: {name: string, address: string}[]}]} */
   const [watched, { contacts }] = await Promise.all([
     watchedBy(selected.address),
@@ -62,6 +62,16 @@ async function chooseForSelectedAccount() {
   find("#back").hidden = !hasWatches();
   startChoosing(watched);
   showStep("choose");
+}
+
+async function chooseForSelectedAccount() {
+  await chooseFor(await connect(await chainId()));
+}
+
+/** Keplr also reports a change when an account is renamed, which must not undo the choices. */
+async function followWallet() {
+  const selected = await connect(account.chainId);
+  if (selected.address !== account.address) await chooseFor(selected);
 }
 
 /** The permits to sign. A contract that is no token refuses one that has a token's permissions. */
@@ -122,6 +132,6 @@ onPress(find("#back"), () => showStep("listen"));
 onPress(find("#finish"), finish);
 find("#choose").addEventListener("change", describePermits);
 window.addEventListener("keplr_keystorechange", () => {
-  if (!find("#choose").hidden) chooseForSelectedAccount().catch(report);
+  if (!find("#choose").hidden) followWallet().catch(report);
 });
 chainId().catch(report);

@@ -48,10 +48,11 @@ export function counted(count, noun) {
  * @param {{contract: string, label: string}} contract
  */
 export function showContract(row, { contract, label }) {
-  const hue = [...contract].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 359, 0);
+  const hash = [...contract].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 9973, 0);
   // The lower-case prefix of a name such as saUSDC is the same for many tokens.
   const stem = label.replace(/^[a-z]+(?=[A-Z])/, "");
-  find(".coin", row).style.setProperty("--hue", String(hue));
+  // From green through blue to orange, since dark yellows look muddy.
+  find(".coin", row).style.setProperty("--hue", String(150 + (hash % 240)));
   find(".coin", row).textContent = [...stem].slice(0, 2).join("").toUpperCase();
   find("bdi", row).textContent = label;
   row.title = contract;
@@ -81,11 +82,13 @@ export function asProblem(error) {
 /** @param {unknown} error */
 export function report(error) {
   showProblem(find("#problem"), asProblem(error));
+  find("#problem").scrollIntoView({ block: "nearest" });
 }
 
 /** @param {string} text what the user is waiting for, until the action ends */
 export function showWaiting(text) {
   find("#waiting").textContent = text;
+  if (text) find("#waiting").scrollIntoView({ block: "nearest" });
 }
 
 /** @param {"connect" | "choose" | "listen" | "end"} step */

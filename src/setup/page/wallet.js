@@ -8,7 +8,7 @@ import { Problem, showWaiting } from "./view.js";
  * @property {(chainId: string) => Promise<void>} disable
  * @property {(chainId: string) => Promise<Key>} getKey
  * @property {(chainId: string, signer: string, document: object, options: object) =>
- *   Promise<{signed: {fee: object}}>} signAmino
+ *   Promise<{signed: {fee: {amount: {amount: string}[]}}}>} signAmino
  *
  * @typedef {{chainId: string, address: string, name: string, onLedger: boolean}} Account
  * @typedef {{name: string, contracts: string[], permissions: string[]}} Terms
@@ -117,8 +117,8 @@ export async function sign({ chainId, address, onLedger }, { name, contracts, pe
   showWaiting(`Approve the permit in Keplr${onLedger ? ", and then on your Ledger" : ""}.`);
   try {
     const permit = await keplr().signAmino(chainId, address, document, options);
-    // Keplr sorts the keys, as they are above, and still lets the user choose a fee.
-    if (JSON.stringify(permit.signed.fee) !== JSON.stringify(document.fee))
+    // The user can still choose a fee by hand.
+    if (permit.signed.fee.amount.some((coin) => coin.amount !== "0"))
       throw new Problem(
         "A permit is only valid with a fee of 0. Sign again, and leave the fee as it is.",
       );

@@ -7,7 +7,6 @@ import {
   find,
   onPress,
   Problem,
-  report,
   showContract,
   showProblem,
 } from "./view.js";
@@ -117,6 +116,7 @@ function explain(watch, { kind, message }) {
 async function sendTestAlert() {
   alertSent = true;
   find("#alert-state").textContent = "Sending…";
+  showProblem(find("#alert-problem"), null);
   try {
     await call(
       "test-alert",
@@ -127,7 +127,7 @@ async function sendTestAlert() {
     find("#alert-state").textContent = "Sent. If you saw none, turn off Do Not Disturb.";
   } catch (error) {
     find("#alert-state").textContent = "Not sent.";
-    throw error;
+    showProblem(find("#alert-problem"), asProblem(error));
   }
 }
 
@@ -144,7 +144,7 @@ async function pollUntilLive() {
     } catch (error) {
       find("#listen-state").textContent = asProblem(error).message.replaceAll("`", "");
     }
-    if (!alertSent && inState("live").length > 0) sendTestAlert().catch(report);
+    if (!alertSent && inState("live").length > 0) sendTestAlert();
     await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
   }
 }
