@@ -29,4 +29,5 @@ struct command {
 
 void call_reply_unknown_watch(const struct call *call);
 
-extern const struct command watch_commands[], book_commands[], consumer_commands[];
+extern const struct command watch_commands[], book_commands[], consumer_commands[],
+    probe_commands[];

@@ -38,7 +38,7 @@ struct ctl {
     bool misused;       /* the fault is one of usage */
 };
 
-#define COMMAND_OPTIONS_MAX 8
+#define COMMAND_OPTIONS_MAX 12
 
 struct command {
     const char *name, *usage, *summary;
@@ -49,10 +49,10 @@ struct command {
     bool (*run)(struct ctl *ctl);
 };
 
-extern const struct command add_command, import_command, list_command, remove_command, mute_command,
-    unmute_command, follow_command, ack_command, history_command, status_command, wait_command,
-    rescan_command, dismiss_command, reconcile_command, trust_command, permit_command,
-    seed_update_command, backup_command, decode_command, test_alert_command;
+extern const struct command setup_command, add_command, import_command, list_command,
+    remove_command, mute_command, unmute_command, follow_command, ack_command, history_command,
+    status_command, wait_command, rescan_command, dismiss_command, reconcile_command, trust_command,
+    permit_command, seed_update_command, backup_command, decode_command, test_alert_command;
 
 /* The commands of each subject. Each list ends in NULL. */
 extern const struct command *const desktop_commands[], *const server_commands[];

@@ -1,12 +1,13 @@
 ctl_sources = files(
   'add.c', 'admin.c', 'arguments.c', 'client.c', 'complete.c', 'csv.c', 'decode.c', 'help.c',
   'import.c', 'input.c', 'lines.c', 'main.c', 'output.c', 'reconcile.c', 'records.c', 'signing.c',
-  'status.c', 'table.c', 'wait.c', 'watches.c',
+  'setup.c', 'status.c', 'table.c', 'wait.c', 'watches.c',
 )
 subdir('desktop')
 subdir('server')
 
 snip52ctl = executable('snip52ctl', ctl_sources,
+  c_args: '-DSNIP52D_LIBEXEC="@0@"'.format(get_option('prefix') / get_option('libexecdir') / 'snip52d'),
   dependencies: record,
   install: true,
 )
