@@ -31,27 +31,27 @@ enum showing { SHOWING_SAMPLE, SHOWING_TROUBLES, SHOWING_RECORDS, SHOWING_LIVE_R
 
 struct alerts {
     struct service *service;
-    enum alerts_show show;
     struct observer observer;
     struct alert_sink sink;
     struct timer *timer;
+    enum alerts_show show;
     enum showing showing; /* what the sink was last given */
     enum state state;
     bool sample_wanted;
+    bool starts_now; /* if the store has no position */
+    bool flushing;   /* the digests are being shown */
+    bool catching_up;
 
     /* The store is the queue. Whatever lies between `position` and the reader is in one of the
      * digests, and nothing more is read until both were shown, so that one seq says it all. */
-    char *key;       /* of the position in the store */
-    bool starts_now; /* if the store has no position */
+    char *key; /* of the position in the store */
     uint64_t position;
     struct reader *reader; /* NULL until the store is open */
     struct filter *filter;
     struct digest records, live_records; /* the second overtake a catch-up */
-    bool flushing;
-    uint64_t first_at, last_at; /* when the first and the last of them were read */
-    uint64_t prompt_since;      /* when one came that is no part of a catch-up, or NEVER */
-    bool catching_up;
-    uint64_t catch_up_tip; /* blocks above it are live */
+    uint64_t first_at, last_at;          /* when the first and the last of them were read */
+    uint64_t prompt_since;               /* when one came that is no part of a catch-up, or NEVER */
+    uint64_t catch_up_tip;               /* blocks above it are live */
 
     struct troubles troubles, shown_troubles;
     uint64_t troubles_due, trouble_shown_at, trouble_pause;

@@ -53,7 +53,9 @@ char *phrase_address(const char *text) {
 }
 
 char *phrase_party(const char *text, const json_t *contacts) {
-    const char *name = text ? json_text_at(contacts, text) : NULL;
+    if (!text)
+        return NULL;
+    const char *name = json_text_at(contacts, text);
     return name ? copy_string(name) : phrase_address(text);
 }
 
