@@ -8,14 +8,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/timer.h"
-#include "feed/catchup.h"
-#include "feed/subscription.h"
-
-/* How long the transactions of a block may trail its header before it is fetched instead. */
-#define GRACE (500 * MILLISECOND)
+#include "feed/fetcher.h"
+#include "feed/selection.h"
 
 /* What both threads touch, under the lock. */
 struct shared {
@@ -28,13 +26,14 @@ struct shared {
 /* What only the network thread touches once it runs. */
 struct worker {
     sd_event *loop;
-    struct endpoints endpoints;
-    struct wanted wanted;
-    struct feed *feed;
-    struct catchup *catchup;
-    struct timer *grace;
-    uint64_t owed;
-    uint64_t graced; /* the tip when the grace began */
+    struct sources sources;
+    struct agreement *agreement;
+    struct selection *selection;
+    struct fetcher *fetcher;
+    sd_event_source *pass_soon; /* once the events at hand are served */
+    struct timer *pass_later;
+    struct follower_status status;
+    endpoint_set described_as_following;
 };
 
 struct follower {
@@ -49,92 +48,109 @@ struct follower {
     void *context;
 };
 
-static uint64_t lowest_missing_above(const struct ranges *missing, uint64_t height) {
-    size_t i = 0;
-    while (missing->runs[i].last <= height)
-        i++;
-    return MAX(missing->runs[i].first, height + 1);
+/* The highest missing height that no connected source will bring by itself, or has brought. */
+static uint64_t highest_owed(const struct worker *worker) {
+    const struct sources *sources = &worker->sources;
+    uint64_t tip = sources->tip.head.height, passed = tip, owed = MIN(worker->status.owed, tip);
+    for (size_t i = 0; i < sources->count; i++)
+        if (sources->list[i].connected && sources->answering & ENDPOINT_BIT(i))
+            passed = MIN(passed, sources->list[i].streamed);
+    const struct ranges *missing = agreement_backlog(worker->agreement, BACKLOG_MISSING);
+    for (size_t i = missing->count; i-- > 0;)
+        for (uint64_t height = MIN(missing->runs[i].last, passed);
+             height >= missing->runs[i].first && height > owed; height--) {
+            const struct ballot *ballot = agreement_ballot(worker->agreement, height);
+            if (!ballot || !ballot->live)
+                return height;
+        }
+    return owed;
 }
 
-static void raise_due(struct worker *worker, uint64_t height) {
-    if (height <= worker->wanted.due)
-        return;
-    bool missed = lowest_missing_above(&worker->wanted.missing, worker->wanted.due) <= height;
-    worker->wanted.due = height;
-    if (missed)
-        worker->owed = height;
-    if (missed || worker->wanted.requested.count > 0)
-        catchup_wake(worker->catchup);
-}
-
-static void update_due(struct worker *worker, const struct feed_status *feed) {
-    worker->wanted.due = MIN(worker->wanted.due, feed->tip);
-    worker->owed = MIN(worker->owed, feed->tip);
-    raise_due(worker, feed->past);
-    uint64_t awaited = lowest_missing_above(&worker->wanted.missing, worker->wanted.due);
-    raise_due(worker, MIN(awaited - 1, feed->tip));
-    if (awaited > feed->tip) {
-        timer_stop(worker->grace);
-    } else if (!timer_running(worker->grace)) {
-        worker->graced = feed->tip;
-        timer_start(worker->grace, GRACE);
+static struct follower_status current_status(const struct worker *worker) {
+    const struct sources *sources = &worker->sources;
+    struct follower_status status = {.tip = sources->tip.head.height,
+                                     .owed = highest_owed(worker),
+                                     .tip_confirmed = sources->tip.confirmed,
+                                     .reset = sources->reset};
+    bool at_tip = false;
+    for (size_t rank = sources->count; rank-- > 0;) {
+        const struct source *source = sources->ranking.order[rank];
+        if (!source->connected || !status.tip)
+            continue;
+        status.connected = true;
+        status.endpoint = (size_t)(source - sources->list);
+        at_tip |= !head_is_old(&source->head) && source->head.height + TOLERATED_LAG >= status.tip &&
+                  source->other_chain == sources->reset;
     }
+    status.behind = status.connected && !at_tip;
+    return status;
 }
 
-/* Under the lock. */
-static void share_endpoints(struct follower *follower) {
-    struct endpoints *endpoints = &follower->worker.endpoints;
-    bool news = false;
-    for (size_t i = 0; i < endpoints->count; i++) {
-        news |= endpoints->list[i].error_is_news;
-        endpoints->list[i].error_is_news = false;
+/* A new block's header is no news by itself, so that the main thread wakes once, for the block. */
+static bool is_news(const struct follower_status *old, const struct follower_status *new) {
+    return new->connected != old->connected || new->behind != old->behind ||
+           new->tip - old->tip > 1 || new->owed != old->owed ||
+           new->tip_confirmed != old->tip_confirmed || new->reset != old->reset;
+}
+
+static json_t *describe_endpoints(const struct sources *sources) {
+    json_t *endpoints = json_array();
+    endpoints_describe(&sources->endpoints, "rpc", endpoints);
+    for (size_t i = 0; i < sources->count; i++) {
+        json_t *endpoint = json_array_get(endpoints, i);
+        json_object_set_new(endpoint, "following", json_boolean(sources->list[i].connected));
+        json_put_number(endpoint, "outvoted", sources->list[i].outvoted);
     }
-    if (!news)
-        return;
-    json_array_clear(follower->shared.endpoints);
-    endpoints_describe(endpoints, "rpc", follower->shared.endpoints);
+    return endpoints;
 }
 
-static void publish(void *context) {
-    struct follower *follower = context;
+static bool take_endpoint_news(struct worker *worker) {
+    bool news = worker->sources.connected != worker->described_as_following;
+    worker->described_as_following = worker->sources.connected;
+    for (size_t i = 0; i < worker->sources.count; i++) {
+        news |= worker->sources.list[i].endpoint->error_is_news;
+        worker->sources.list[i].endpoint->error_is_news = false;
+    }
+    return news;
+}
+
+static void publish(struct follower *follower, bool delivered) {
     struct worker *worker = &follower->worker;
-    const struct feed_status *feed = feed_status(worker->feed);
-    /* Catch-up is patient with a silent endpoint only while we are offline ourselves. */
-    if (feed->connected && !worker->wanted.online)
-        catchup_wake(worker->catchup);
-    worker->wanted.online = feed->connected;
-    update_due(worker, feed);
+    struct follower_status status = current_status(worker);
+    json_t *endpoints = take_endpoint_news(worker) ? describe_endpoints(&worker->sources) : NULL;
+    bool news = delivered || endpoints || is_news(&worker->status, &status);
+    worker->status = status;
 
     pthread_mutex_lock(&follower->lock);
-    follower->shared.status = (struct follower_status){feed->connected,
-                                                       feed->behind,
-                                                       worker->endpoints.preferred,
-                                                       feed->tip,
-                                                       worker->owed,
-                                                       true,
-                                                       false};
-    share_endpoints(follower);
-    pthread_mutex_unlock(&follower->lock);
-    eventfd_write(follower->to_main, 1);
-}
-
-static void on_grace_over(void *context) {
-    struct follower *follower = context;
-    raise_due(&follower->worker,
-              MIN(follower->worker.graced, feed_status(follower->worker.feed)->tip));
-    publish(follower);
-}
-
-/* A pruned or dead endpoint may have been mended since it was last asked. */
-static void give_endpoints_a_new_chance(struct worker *worker) {
-    for (size_t i = 0; i < worker->endpoints.count; i++) {
-        struct endpoint *endpoint = &worker->endpoints.list[i];
-        endpoint->checked = false;
-        endpoint->status.earliest = endpoint->pruned_below = 0;
-        endpoint->failures = 0;
-        endpoint->retry_at = endpoint->resume_at;
+    follower->shared.status = status;
+    if (endpoints) {
+        json_decref(follower->shared.endpoints);
+        follower->shared.endpoints = endpoints;
     }
-    catchup_wake(worker->catchup);
+    pthread_mutex_unlock(&follower->lock);
+    if (news)
+        eventfd_write(follower->to_main, 1);
+}
+
+/* Callbacks only note what happened. Everything that follows from it is decided here. */
+static int run_pass(sd_event_source *source, void *context) {
+    (void)source;
+    struct follower *follower = context;
+    struct worker *worker = &follower->worker;
+    struct schedule schedule = {.now = clock_now(), .next_pass = UINT64_MAX};
+    sources_update(&worker->sources, &schedule);
+    selection_update(worker->selection, &schedule);
+    bool delivered = agreement_deliver(worker->agreement, &schedule);
+    fetcher_update(worker->fetcher, &schedule);
+    publish(follower, delivered);
+    timer_stop(worker->pass_later);
+    timer_fire_by(worker->pass_later, schedule.next_pass);
+    return 0;
+}
+
+static void ask_for_pass(void *context) {
+    struct worker *worker = context;
+    sd_event_source_set_enabled(worker->pass_soon, SD_EVENT_ONESHOT);
 }
 
 static int on_command(sd_event_source *source, int fd, uint32_t events, void *context) {
@@ -143,12 +159,13 @@ static int on_command(sd_event_source *source, int fd, uint32_t events, void *co
     struct worker *worker = &follower->worker;
     eventfd_read(fd, &(eventfd_t){0});
     pthread_mutex_lock(&follower->lock);
-    ranges_add_within(&worker->wanted.requested, &follower->shared.requests,
-                      (struct range){1, UINT64_MAX});
-    ranges_clear(&follower->shared.requests);
+    AUTO(ranges_clear) struct ranges requests = follower->shared.requests;
+    follower->shared.requests = (struct ranges){0};
     bool stopping = follower->shared.stopping;
     pthread_mutex_unlock(&follower->lock);
-    give_endpoints_a_new_chance(worker);
+    agreement_request(worker->agreement, &requests);
+    sources_forgive(&worker->sources);
+    ask_for_pass(worker);
     return stopping ? sd_event_exit(worker->loop, 0) : 0;
 }
 
@@ -157,7 +174,8 @@ static int on_network_change(sd_event_source *source, int fd, uint32_t events, v
     struct worker *worker = context;
     while (recv(fd, NULL, 0, MSG_TRUNC) > 0)
         continue;
-    feed_network_changed(worker->feed);
+    selection_network_changed(worker->selection);
+    ask_for_pass(worker);
     return 0;
 }
 
@@ -185,20 +203,22 @@ static void *run(void *context) {
                     follower);
     must(commands);
     sd_event_source *addresses = watch_addresses(worker);
-    struct prover *prover = prover_new(follower->queue, &worker->wanted.missing);
-    const struct ranges *missing = &worker->wanted.missing;
-    worker->grace = timer_new(worker->loop, on_grace_over, follower);
-    worker->feed = feed_new(worker->loop, &worker->endpoints, prover,
-                            missing->runs[missing->count - 1].first - 1, publish, follower);
-    worker->catchup = catchup_new(worker->loop, &worker->endpoints, &worker->wanted,
-                                  follower->queue, publish, follower);
+    sd_event_add_defer(worker->loop, &worker->pass_soon, run_pass, follower);
+    must(worker->pass_soon);
+    worker->pass_later = timer_new(worker->loop, ask_for_pass, worker);
+    sources_open(&worker->sources, worker->loop, ask_for_pass, worker);
+    worker->selection = selection_new(worker->loop, &worker->sources, worker->agreement);
+    worker->fetcher =
+        fetcher_new(worker->loop, &worker->sources, worker->agreement, follower->queue);
 
     sd_event_loop(worker->loop);
 
-    catchup_free(worker->catchup);
-    feed_free(worker->feed);
-    timer_free(worker->grace);
-    prover_free(prover);
+    fetcher_free(worker->fetcher);
+    selection_free(worker->selection);
+    agreement_free(worker->agreement);
+    sources_close(&worker->sources);
+    timer_free(worker->pass_later);
+    sd_event_source_disable_unref(worker->pass_soon);
     sd_event_source_disable_unref(addresses);
     sd_event_source_disable_unref(commands);
     sd_event_unref(worker->loop);
@@ -220,12 +240,12 @@ struct follower *follower_start(sd_event *loop, const struct network *network,
     follower->news = news;
     follower->context = context;
     follower->queue = queue_new();
-    follower->shared.endpoints = json_array();
     pthread_mutex_init(&follower->lock, NULL);
-    endpoints_init(&follower->worker.endpoints, network, &network->rpc);
-    endpoints_describe(&follower->worker.endpoints, "rpc", follower->shared.endpoints);
-    ranges_add_within(&follower->worker.wanted.missing, plan->missing,
-                      (struct range){1, UINT64_MAX});
+    struct worker *worker = &follower->worker;
+    sources_init(&worker->sources, network, plan->checkpoint);
+    worker->agreement =
+        agreement_new(&worker->sources, follower->queue, plan->missing, plan->unconfirmed);
+    follower->shared.endpoints = describe_endpoints(&worker->sources);
     follower->to_worker = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     follower->to_main = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (follower->to_worker < 0 ||
@@ -250,9 +270,6 @@ void follower_stop(struct follower *follower) {
     sd_event_source_disable_unref(follower->news_source);
     close(follower->to_worker);
     close(follower->to_main);
-    endpoints_clear(&follower->worker.endpoints);
-    ranges_clear(&follower->worker.wanted.missing);
-    ranges_clear(&follower->worker.wanted.requested);
     ranges_clear(&follower->shared.requests);
     json_decref(follower->shared.endpoints);
     queue_free(follower->queue);

@@ -4,6 +4,7 @@
 
 #include <systemd/sd-event.h>
 
+#include "feed/checkpoint.h"
 #include "feed/queue.h"
 #include "net/network.h"
 
@@ -19,12 +20,6 @@ struct follower_status {
     bool reset;         /* they confirm a chain without the checkpoint; nothing more is delivered */
 };
 
-/* A confirmed block, by which a chain that was reset under the same id is recognised. */
-struct checkpoint {
-    uint64_t height; /* 0 if there is none */
-    int64_t time;
-};
-
 struct follower_plan {
     const struct ranges *missing;     /* its last run has no end */
     const struct ranges *unconfirmed; /* to be delivered again, but only once they are confirmed */
@@ -32,13 +27,14 @@ struct follower_plan {
 };
 
 /* Delivers every height of the plan, which it copies. `news` is called on `loop` when there are
- * deliveries to take or the status changed. */
+ * deliveries to take or the status changed, but not for a tip that only rose by one. */
 struct follower *follower_start(sd_event *loop, const struct network *network,
                                 const struct follower_plan *plan, void (*news)(void *context),
                                 void *context);
 void follower_stop(struct follower *follower);
 
-/* Has these heights delivered again, each whole and after this call. */
+/* Has these heights delivered again, each whole and after this call. Those above the tip wait until
+ * they exist. */
 void follower_request(struct follower *follower, const struct ranges *heights);
 
 struct delivery *follower_take(struct follower *follower);

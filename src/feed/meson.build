@@ -1,7 +1,8 @@
 feed_dependencies = [net, dependency('threads')]
 feed = declare_dependency(
   link_with: static_library('feed',
-    'catchup.c', 'follower.c', 'frame.c', 'prover.c', 'queue.c', 'stretch.c', 'subscription.c',
+    'agreement.c', 'assembler.c', 'ballots.c', 'download.c', 'fetcher.c', 'follower.c', 'frame.c',
+    'queue.c', 'selection.c', 'source.c', 'subscription.c',
     dependencies: feed_dependencies,
   ),
   dependencies: feed_dependencies,

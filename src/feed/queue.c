@@ -8,22 +8,20 @@
 #define LIVE_WEIGHT_LIMIT ((size_t)8 << 20)
 #define FETCHED_WEIGHT_LIMIT ((size_t)1 << 20)
 
-struct line {
+struct list {
     struct delivery *first, *last;
     size_t weight;
 };
 
 struct queue {
     pthread_mutex_t lock;
-    struct line live, fetched;
+    struct list live, fetched;
 };
 
 struct delivery *delivery_new(enum delivery_kind kind, struct range heights, struct tx *txs) {
     struct delivery *delivery = NEW(struct delivery);
     *delivery = (struct delivery){
-        .kind = kind, .heights = heights, .txs = txs, .weight = sizeof(*delivery)};
-    for (const struct tx *tx = txs; tx; tx = tx->next)
-        delivery->weight += tx->weight;
+        .kind = kind, .heights = heights, .txs = txs, .weight = sizeof(*delivery) + tx_weight(txs)};
     return delivery;
 }
 
@@ -47,37 +45,38 @@ void queue_free(struct queue *queue) {
 }
 
 void queue_push(struct queue *queue, struct delivery *delivery) {
-    struct line *line = delivery->live ? &queue->live : &queue->fetched;
+    struct list *list = delivery->live ? &queue->live : &queue->fetched;
     pthread_mutex_lock(&queue->lock);
-    *(line->first ? &line->last->next : &line->first) = delivery;
-    line->last = delivery;
-    line->weight += delivery->weight;
+    *(list->first ? &list->last->next : &list->first) = delivery;
+    list->last = delivery;
+    list->weight += delivery->weight;
     pthread_mutex_unlock(&queue->lock);
 }
 
 struct delivery *queue_pop(struct queue *queue) {
     pthread_mutex_lock(&queue->lock);
-    struct line *line = queue->live.first ? &queue->live : &queue->fetched;
-    struct delivery *delivery = line->first;
+    struct list *list = queue->live.first ? &queue->live : &queue->fetched;
+    struct delivery *delivery = list->first;
     if (delivery) {
-        line->first = delivery->next;
-        line->weight -= delivery->weight;
+        list->first = delivery->next;
+        list->weight -= delivery->weight;
     }
     pthread_mutex_unlock(&queue->lock);
     return delivery;
 }
 
-static bool has_room(struct queue *queue, const struct line *line, size_t limit) {
+bool queue_takes_live(struct queue *queue) {
     pthread_mutex_lock(&queue->lock);
-    bool room = line->weight < limit;
+    bool room = queue->live.weight < LIVE_WEIGHT_LIMIT;
     pthread_mutex_unlock(&queue->lock);
     return room;
 }
 
-bool queue_takes_live(struct queue *queue) {
-    return has_room(queue, &queue->live, LIVE_WEIGHT_LIMIT);
-}
-
+/* A fetched block goes among the live ones if it is new, so both lists need room. */
 bool queue_takes_fetched(struct queue *queue) {
-    return has_room(queue, &queue->fetched, FETCHED_WEIGHT_LIMIT);
+    pthread_mutex_lock(&queue->lock);
+    bool room =
+        queue->live.weight < LIVE_WEIGHT_LIMIT && queue->fetched.weight < FETCHED_WEIGHT_LIMIT;
+    pthread_mutex_unlock(&queue->lock);
+    return room;
 }

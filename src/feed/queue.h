@@ -6,7 +6,8 @@
 
 enum delivery_kind {
     DELIVERY_CONFIRMED,   /* two operators agree on these blocks, or one that is believed alone */
-    DELIVERY_UNCONFIRMED, /* one operator's word; they come again once they are confirmed */
+    DELIVERY_UNCONFIRMED, /* one operator's word; they come again, once confirmed, and before that
+                           * for each other version that an operator gives */
     DELIVERY_GAP,         /* no endpoint can supply these */
 };
 

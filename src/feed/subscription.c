@@ -2,169 +2,195 @@
 
 #include <stdlib.h>
 #include <sys/param.h>
-#include <time.h>
 
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/timer.h"
+#include "feed/assembler.h"
 #include "feed/frame.h"
 #include "net/rpc.h"
 #include "net/websocket.h"
 
-#define TOLERATED_LAG 5
 #define PROBE_PATIENCE (5 * SECOND)
+#define LONGEST_RETRY_PAUSE (30 * SECOND)
+
+/* An unfinished block is left to be fetched once nothing of it has arrived for this long. */
+#define SILENCE_LIMIT SECOND
+
+#define SHORTEST_POLL (250 * MILLISECOND)
+#define LONGEST_POLL (6 * SECOND)
 
 enum request_id { TX_REQUEST = 1, HEADER_REQUEST = 2, PROBE_REQUEST = 3 };
 
 enum phase {
-    PHASE_WAITING,
-    PHASE_CHECKING,
-    PHASE_SUBSCRIBING,
+    PHASE_STOPPED,
+    PHASE_CHECKING,    /* its status comes first, for the chain id */
+    PHASE_SUBSCRIBING, /* from dialling until both subscriptions are acknowledged */
     PHASE_SUBSCRIBED,
-    PHASE_DROPPING, /* until the loop's next turn, since a websocket's handlers cannot free it */
+    PHASE_POLLING,
+    PHASE_FAILED, /* until the loop's next turn, since a websocket's handlers cannot free it */
 };
 
-struct feed {
+struct subscription {
     sd_event *loop;
-    struct endpoints *endpoints;
-    struct prover *prover;
-    struct http *http;
-    struct websocket *websocket;
-    struct timer *timer; /* ends the phase: the pause, the deadline for a header, or the drop */
-    struct timer *probe_timer;
+    struct source *source;
+    struct agreement *agreement;
     enum phase phase;
-    unsigned confirmed;   /* the request ids that were answered, as bits */
-    unsigned failures;    /* connections in a row that brought no fresh header */
-    bool stalled;         /* after a silent subscription, only a header proves the next one */
-    uint64_t last_height; /* on this connection */
-    uint64_t proven_tip;  /* from before the start */
-    int64_t tip_time;
-    struct feed_status status;
-    void (*changed)(void *context);
-    void *context;
+    struct timer *deadline; /* for the next step or the next block */
+    unsigned failures;      /* starts in a row that brought no fresh block */
+    uint64_t retry_at;
+
+    struct websocket *websocket;
+    unsigned acknowledged; /* request ids, as bits */
+    struct timer *probe_timer;
+    struct assembler *assembler;
+    uint64_t newest;       /* the highest height that has arrived since the start */
+    struct header doubted; /* out of sequence, and so not believed yet; height 0 if none */
+    struct timer *silence_timer;
+    uint64_t unfinished_to;        /* the source's height when that timer was started */
+    bool got_message, got_old_tx;  /* in this read; a transaction of an unfinished block */
+
+    struct timer *poll_timer;
+    uint64_t block_interval, block_at;
+    unsigned socket_refusals;
+    uint64_t socket_retry_at;
 };
 
-static struct endpoint *current(struct feed *feed) {
-    return endpoints_in_turn(feed->endpoints, 0);
+static void report_change(const struct subscription *subscription) {
+    struct sources *sources = subscription->source->all;
+    sources->changed(sources->context);
 }
 
-static uint64_t stall_timeout(struct feed *feed) {
-    return current(feed)->network->stall_timeout;
+static uint64_t stall_timeout(const struct subscription *subscription) {
+    return subscription->source->endpoint->network->stall_timeout;
 }
 
-/* `reason` is NULL if the endpoint's failure is on record already. */
-static void drop(struct feed *feed, const char *reason) {
-    if (feed->phase == PHASE_DROPPING)
+/* `reason` is NULL if the failure is on record already. */
+static void give_up(struct subscription *subscription, const char *reason) {
+    if (subscription->phase == PHASE_FAILED)
         return;
-    struct fault fault;
-    if (reason && !fail(&fault, FAULT_UNAVAILABLE, "%s: %s", current(feed)->name, reason))
-        endpoint_failed(current(feed), &fault);
-    feed->phase = PHASE_DROPPING;
-    feed->status.connected = false;
-    timer_stop(feed->probe_timer);
-    timer_start(feed->timer, 0);
-    feed->changed(feed->context);
+    if (reason)
+        source_failed(subscription->source, reason);
+    subscription->phase = PHASE_FAILED;
+    subscription->source->connected = false;
+    timer_start(subscription->deadline, 0);
 }
 
-static void set_connected(struct feed *feed) {
-    if (feed->status.connected)
+static void set_connected(struct subscription *subscription) {
+    struct source *source = subscription->source;
+    if (source->connected || source->stalled)
         return;
-    log_info("following %s", current(feed)->name);
-    feed->status.connected = true;
-    /* The network works, so earlier failures say little about any endpoint. */
-    for (size_t i = 0; i < feed->endpoints->count; i++)
-        feed->endpoints->list[i].failures = 0;
-    endpoint_succeeded(current(feed));
+    log_info("following %s%s", source->endpoint->name, source->polled ? " by polling" : "");
+    source->connected = true;
+    endpoint_succeeded(source->endpoint);
 }
 
-/* A later block at a lower height shows that the tip was some endpoint's false claim. */
-static void note_block(struct feed *feed, uint64_t height, int64_t time_made) {
-    if (height > feed->status.tip || time_made > feed->tip_time) {
-        feed->status.tip = MAX(height, feed->proven_tip);
-        feed->status.past = MIN(feed->status.past, feed->status.tip);
-        feed->tip_time = MIN(time_made, time(NULL));
+/* Pings go on over a dead subscription, so only new blocks count as a sign of life. */
+static void note_new_block(struct subscription *subscription, uint64_t height) {
+    struct source *source = subscription->source;
+    subscription->newest = height;
+    source->stalled = false;
+    if (subscription->phase == PHASE_SUBSCRIBED || source->polled)
+        set_connected(subscription);
+    if (!head_is_old(&source->head))
+        subscription->failures = 0;
+    timer_start(subscription->deadline, stall_timeout(subscription));
+}
+
+/* The WebSocket's messages */
+
+static void on_whole_block(void *context, const struct header *header, struct tx *txs) {
+    struct subscription *subscription = context;
+    struct source *source = subscription->source;
+    if (header->height == source->streamed + 1)
+        source->streamed++;
+    /* With no room it is fetched later. Waiting for room would hold up the pongs. */
+    if (agreement_takes_live(subscription->agreement))
+        agreement_vote(subscription->agreement, source, header, txs);
+    else
+        tx_free(txs);
+}
+
+static void believe_header(struct subscription *subscription, const struct header *header) {
+    struct source *source = subscription->source;
+    if (header->height >= source->head.height) {
+        source->head = (struct head){header->height, header->time, false};
+        source->head_at = clock_now();
     }
-    feed->status.behind =
-        time_made < time(NULL) - OLD_BLOCK_SECONDS || height + TOLERATED_LAG < feed->status.tip;
+    if (header->height > subscription->newest)
+        note_new_block(subscription, header->height);
+    assembler_add_header(subscription->assembler, header);
 }
 
-static void note_node_status(struct feed *feed) {
-    const struct node_status *node = &current(feed)->status;
-    note_block(feed, node->latest, node->latest_time);
-    feed->status.behind |= node->syncing;
-    feed->status.past = MAX(feed->status.past, node->latest);
+static void settle_doubt(struct subscription *subscription, bool is_true) {
+    struct header header = subscription->doubted;
+    subscription->doubted.height = 0;
+    if (is_true)
+        believe_header(subscription, &header);
 }
 
-/* Pings go on over a dead subscription, so only new headers count as a sign of life. Old ones do
- * not while there is another endpoint to try. */
-static void take_header(struct feed *feed, const struct header *header) {
-    prover_take_header(feed->prover, header);
-    if (header->height <= feed->last_height)
-        return;
-    feed->last_height = header->height;
-    current(feed)->status.latest = MAX(current(feed)->status.latest, header->height);
-    note_block(feed, header->height, header->time);
-    feed->stalled = false;
-    if (feed->phase == PHASE_SUBSCRIBED) {
-        set_connected(feed);
-        if (!feed->status.behind)
-            feed->failures = 0;
+/* A header that skips heights is believed only if the next one or the node's status bears it out.
+ */
+static void take_header(struct subscription *subscription, const struct header *header) {
+    struct source *source = subscription->source;
+    if (subscription->doubted.height)
+        settle_doubt(subscription, header->height == subscription->doubted.height + 1);
+    if (!source->other_chain &&
+        sources_is_after_reset(source->all, &(struct head){header->height, header->time, false})) {
+        source->compared = false;
+        source_check(source);
+    } else if (header->height > source->head.height + 1) {
+        subscription->doubted = *header;
+        source_check(source);
+    } else {
+        believe_header(subscription, header);
     }
-    if (!feed->status.behind || feed->endpoints->count == 1)
-        timer_start(feed->timer, stall_timeout(feed));
 }
 
-static void on_checked_again(void *context, const struct fault *fault) {
-    struct feed *feed = context;
-    /* Without the answer, the first header shows what lies behind. */
-    if (feed->phase != PHASE_SUBSCRIBED || fault)
+static void take_acknowledgement(struct subscription *subscription, uint64_t id) {
+    if (subscription->phase != PHASE_SUBSCRIBING || (id != TX_REQUEST && id != HEADER_REQUEST))
         return;
-    if (current(feed)->status.latest >= feed->last_height)
-        note_node_status(feed);
-    if (!feed->stalled)
-        set_connected(feed);
-    feed->changed(feed->context);
-}
-
-static void take_answer(struct feed *feed, uint64_t id) {
-    if (feed->phase != PHASE_SUBSCRIBING || (id != TX_REQUEST && id != HEADER_REQUEST))
+    subscription->acknowledged |= id;
+    if (subscription->acknowledged != (TX_REQUEST | HEADER_REQUEST))
         return;
-    feed->confirmed |= id;
-    if (feed->confirmed != (TX_REQUEST | HEADER_REQUEST))
-        return;
-    feed->phase = PHASE_SUBSCRIBED;
+    subscription->phase = PHASE_SUBSCRIBED;
+    subscription->source->polled = false;
+    subscription->socket_refusals = 0;
+    timer_stop(subscription->poll_timer);
     /* A block may have been made between the first check and the subscription. */
-    rpc_check(feed->http, current(feed), on_checked_again, feed);
+    source_check(subscription->source);
 }
 
 /* A node cancels a subscription under an id of its own making, so any error but a probe's ends it.
  */
-static void take_error(struct feed *feed, const struct frame *frame) {
+static void take_error(struct subscription *subscription, const struct frame *frame) {
     char text[RPC_ERROR_SIZE];
-    AUTO_FREE char *reason =
-        format("the subscription was %s: %s", feed->phase == PHASE_SUBSCRIBED ? "lost" : "refused",
-               rpc_error_text(frame->error, text));
+    AUTO_FREE char *reason = format("the subscription was %s: %s",
+                                    subscription->phase == PHASE_SUBSCRIBED ? "lost" : "refused",
+                                    rpc_error_text(frame->error, text));
     if (frame->id != PROBE_REQUEST)
-        drop(feed, reason);
+        give_up(subscription, reason);
 }
 
 static void on_message(void *context, const char *text, size_t size) {
-    struct feed *feed = context;
-    if (feed->phase == PHASE_DROPPING)
+    struct subscription *subscription = context;
+    if (subscription->phase == PHASE_FAILED)
         return;
-    struct frame frame = frame_read(text, size, current(feed)->network->chain_id);
+    subscription->got_message = true;
+    struct frame frame = frame_read(text, size, subscription->source->endpoint->network->chain_id);
     switch (frame.kind) {
     case FRAME_TX:
-        prover_take_tx(feed->prover, frame.tx);
+        subscription->got_old_tx |= frame.tx->height <= subscription->unfinished_to;
+        assembler_add_tx(subscription->assembler, frame.tx);
         break;
     case FRAME_HEADER:
-        take_header(feed, &frame.header);
+        take_header(subscription, &frame.header);
         break;
     case FRAME_ANSWER:
-        take_answer(feed, frame.id);
+        take_acknowledgement(subscription, frame.id);
         break;
     case FRAME_ERROR:
-        take_error(feed, &frame);
+        take_error(subscription, &frame);
         break;
     case FRAME_UNUSABLE:
         log_debug("skipped an unusable message of %zu bytes", size);
@@ -172,11 +198,46 @@ static void on_message(void *context, const char *text, size_t size) {
     }
 }
 
-static void send_request(struct feed *feed, enum request_id id, const char *method,
+/* Blocks that stay unfinished */
+
+static void watch_unfinished(struct subscription *subscription, bool still_arriving) {
+    const struct source *source = subscription->source;
+    if (source->streamed >= source->head.height) {
+        timer_stop(subscription->silence_timer);
+    } else if (!timer_running(subscription->silence_timer) ||
+               source->streamed >= subscription->unfinished_to) {
+        subscription->unfinished_to = source->head.height;
+        timer_start(subscription->silence_timer, SILENCE_LIMIT);
+    } else if (still_arriving) {
+        timer_start(subscription->silence_timer, SILENCE_LIMIT);
+    }
+}
+
+static void on_silence(void *context) {
+    struct subscription *subscription = context;
+    struct source *source = subscription->source;
+    source->streamed = MAX(source->streamed, MIN(subscription->unfinished_to, source->head.height));
+    assembler_drop(subscription->assembler, source->streamed);
+    watch_unfinished(subscription, false);
+    report_change(subscription);
+}
+
+/* A read that completes no message is part of a long one. */
+static void on_drained(void *context) {
+    struct subscription *subscription = context;
+    timer_stop(subscription->probe_timer);
+    watch_unfinished(subscription, subscription->got_old_tx || !subscription->got_message);
+    subscription->got_message = subscription->got_old_tx = false;
+    report_change(subscription);
+}
+
+/* Connecting */
+
+static void send_request(struct subscription *subscription, enum request_id id, const char *method,
                          const char *params) {
     AUTO_FREE char *text = format("{\"jsonrpc\":\"2.0\",\"id\":%d,\"method\":\"%s\",\"params\":%s}",
                                   id, method, params);
-    websocket_send(feed->websocket, text);
+    websocket_send(subscription->websocket, text);
 }
 
 /* All transactions, not one contract's: that names nothing, and it lets data_hash be checked. */
@@ -185,119 +246,192 @@ static void on_opened(void *context) {
     send_request(context, HEADER_REQUEST, "subscribe", "{\"query\":\"tm.event='NewBlockHeader'\"}");
 }
 
-static void on_drained(void *context) {
-    struct feed *feed = context;
-    timer_stop(feed->probe_timer);
-    feed->changed(feed->context);
+/* The refusal may be a passing one, so the socket is tried again, ever more rarely. */
+static void start_polling(struct subscription *subscription, const char *reason) {
+    log_debug("%s: %s", subscription->source->endpoint->name, reason);
+    subscription->phase = PHASE_POLLING;
+    subscription->socket_refusals += 3;
+    subscription->socket_retry_at = clock_now() + clock_backoff(subscription->socket_refusals, HOUR);
+    if (subscription->source->polled)
+        return;
+    subscription->source->polled = true;
+    subscription->newest = subscription->source->head.height;
+    subscription->block_at = clock_now();
+    timer_start(subscription->poll_timer, SHORTEST_POLL);
+    set_connected(subscription);
+    report_change(subscription);
 }
 
-static void on_closed(void *context, const char *reason) {
-    drop(context, reason);
+static void on_closed(void *context, const char *reason, bool refused) {
+    struct subscription *subscription = context;
+    if (subscription->phase == PHASE_SUBSCRIBING && (refused || subscription->source->polled))
+        start_polling(subscription, reason);
+    else
+        give_up(subscription, reason);
 }
 
-static void on_checked(void *context, const struct fault *fault) {
+static void open_socket(struct subscription *subscription) {
     static const struct websocket_handlers handlers = {on_opened, on_message, on_drained,
                                                        on_closed};
-    struct feed *feed = context;
-    if (feed->phase != PHASE_CHECKING)
-        return;
-    if (fault) {
-        drop(feed, NULL);
-        return;
+    const struct endpoint *endpoint = subscription->source->endpoint;
+    subscription->phase = PHASE_SUBSCRIBING;
+    subscription->acknowledged = 0;
+    websocket_free(subscription->websocket);
+    subscription->websocket = websocket_open(subscription->loop, endpoint->network, endpoint->url,
+                                             &handlers, subscription);
+}
+
+/* Polling */
+
+static void on_poll_due(void *context) {
+    struct subscription *subscription = context;
+    if (subscription->phase == PHASE_POLLING && clock_now() >= subscription->socket_retry_at)
+        open_socket(subscription);
+    if (subscription->phase != PHASE_FAILED)
+        source_check(subscription->source);
+}
+
+/* It asks a little before the next block is due, and then in short steps until it has come. */
+static void take_polled_status(struct subscription *subscription) {
+    struct source *source = subscription->source;
+    uint64_t now = clock_now(), pause = subscription->block_interval / 6;
+    if (source->head.height > subscription->newest) {
+        uint64_t interval =
+            (now - subscription->block_at) / (source->head.height - subscription->newest);
+        subscription->block_interval =
+            MIN((subscription->block_interval + interval) / 2, LONGEST_POLL);
+        subscription->block_at = now;
+        pause = subscription->block_interval * 9 / 10;
+        note_new_block(subscription, source->head.height);
     }
-    note_node_status(feed);
-    if (feed->status.behind && feed->failures + 1 < feed->endpoints->count) {
-        drop(feed, "it is behind the chain");
+    subscription->newest = source->streamed = source->head.height;
+    timer_start(subscription->poll_timer, MAX(pause, SHORTEST_POLL));
+}
+
+/* Answers to source_check(), whoever asked */
+
+static void take_first_status(struct subscription *subscription) {
+    struct source *source = subscription->source;
+    source->joined = source->streamed = source->head.height;
+    open_socket(subscription);
+}
+
+static void take_later_status(struct subscription *subscription, const struct head *before) {
+    struct source *source = subscription->source;
+    if (source->other_chain)
+        subscription->newest = MIN(subscription->newest, source->head.height);
+    /* Behind a balancer, the status may come from a node that trails the socket's. */
+    else if (source->head.height < subscription->newest && before->height == subscription->newest)
+        source->head = *before;
+    source->streamed = MIN(source->streamed, source->head.height);
+    source->joined = MIN(source->joined, source->head.height);
+    if (subscription->doubted.height && subscription->doubted.height <= source->head.height)
+        settle_doubt(subscription, true);
+    if (subscription->phase == PHASE_SUBSCRIBED)
+        set_connected(subscription);
+    watch_unfinished(subscription, false);
+}
+
+static void on_checked(void *context, const struct head *before) {
+    struct subscription *subscription = context;
+    if (subscription->phase == PHASE_STOPPED || subscription->phase == PHASE_FAILED)
         return;
-    }
-    feed->phase = PHASE_SUBSCRIBING;
-    feed->websocket =
-        websocket_open(feed->loop, current(feed)->network, current(feed)->url, &handlers, feed);
-    feed->changed(feed->context);
+    bool depends_on_it = subscription->phase == PHASE_CHECKING || subscription->source->polled;
+    if (!before && depends_on_it)
+        give_up(subscription, NULL);
+    else if (before && subscription->phase == PHASE_CHECKING)
+        take_first_status(subscription);
+    else if (before && subscription->source->polled)
+        take_polled_status(subscription);
+    else if (before)
+        take_later_status(subscription, before);
 }
 
-static void connect_now(struct feed *feed) {
-    feed->phase = PHASE_CHECKING;
-    feed->confirmed = 0;
-    feed->last_height = 0;
-    timer_start(feed->timer, stall_timeout(feed));
-    rpc_check(feed->http, current(feed), on_checked, feed);
+/* Starting and stopping */
+
+void subscription_start(struct subscription *subscription) {
+    subscription->phase = PHASE_CHECKING;
+    subscription->source->followed = true;
+    subscription->source->compared = false;
+    timer_start(subscription->deadline, stall_timeout(subscription));
+    source_check(subscription->source);
 }
 
-static void disconnect(struct feed *feed) {
-    feed->phase = PHASE_WAITING;
-    websocket_free(feed->websocket);
-    feed->websocket = NULL;
-    http_abort(feed->http);
+void subscription_stop(struct subscription *subscription) {
+    struct source *source = subscription->source;
+    subscription->phase = PHASE_STOPPED;
+    subscription->newest = subscription->doubted.height = source->joined = 0;
+    source->followed = source->connected = source->polled = false;
+    websocket_free(subscription->websocket);
+    subscription->websocket = NULL;
+    http_abort(source->http);
+    assembler_drop(subscription->assembler, UINT64_MAX);
+    timer_stop(subscription->deadline);
+    timer_stop(subscription->probe_timer);
+    timer_stop(subscription->silence_timer);
+    timer_stop(subscription->poll_timer);
 }
 
-/* The pause grows with each full round of the endpoints. */
-static void move_on(struct feed *feed) {
-    disconnect(feed);
-    endpoints_prefer(feed->endpoints, endpoints_in_turn(feed->endpoints, 1));
-    unsigned rounds = ++feed->failures / feed->endpoints->count;
-    timer_start(feed->timer, clock_backoff(rounds, MIN(stall_timeout(feed), 30 * SECOND)));
-}
-
-static void on_timer(void *context) {
-    struct feed *feed = context;
-    switch (feed->phase) {
-    case PHASE_WAITING:
-        connect_now(feed);
-        break;
-    case PHASE_CHECKING:
-    case PHASE_SUBSCRIBING:
-        drop(feed, "no answer in time");
-        break;
-    case PHASE_SUBSCRIBED:
-        feed->stalled = true;
-        drop(feed, "new blocks stopped arriving");
-        break;
-    case PHASE_DROPPING:
-        move_on(feed);
-        break;
+static void on_deadline(void *context) {
+    struct subscription *subscription = context;
+    struct source *source = subscription->source;
+    if (subscription->phase == PHASE_FAILED) {
+        subscription_stop(subscription);
+        uint64_t longest = MIN(stall_timeout(subscription), LONGEST_RETRY_PAUSE);
+        subscription->retry_at = clock_now() + clock_backoff(++subscription->failures, longest);
+        source_demote(source);
+    } else if (subscription->phase == PHASE_SUBSCRIBED || source->polled) {
+        source->stalled = true;
+        give_up(subscription, "new blocks stopped arriving");
+    } else {
+        give_up(subscription, "no answer in time");
     }
 }
 
 static void on_probe_unanswered(void *context) {
-    drop(context, "the connection did not survive a network change");
+    give_up(context, "the connection did not survive a network change");
 }
 
-void feed_network_changed(struct feed *feed) {
-    if (feed->phase == PHASE_WAITING) {
-        feed->failures = 0;
-        timer_start(feed->timer, clock_backoff(1, SECOND));
-    } else if (feed->phase == PHASE_SUBSCRIBED && !timer_running(feed->probe_timer)) {
-        send_request(feed, PROBE_REQUEST, "health", "{}");
-        timer_start(feed->probe_timer, PROBE_PATIENCE);
+uint64_t subscription_retry_at(const struct subscription *subscription) {
+    return subscription->retry_at;
+}
+
+void subscription_network_changed(struct subscription *subscription) {
+    if (subscription->phase == PHASE_STOPPED && subscription->failures) {
+        subscription->failures = 0;
+        subscription->retry_at = clock_now() + clock_backoff(1, SECOND);
+    } else if (subscription->phase == PHASE_SUBSCRIBED &&
+               !timer_running(subscription->probe_timer)) {
+        send_request(subscription, PROBE_REQUEST, "health", "{}");
+        timer_start(subscription->probe_timer, PROBE_PATIENCE);
     }
 }
 
-const struct feed_status *feed_status(const struct feed *feed) {
-    return &feed->status;
+struct subscription *subscription_new(sd_event *loop, struct source *source,
+                                      struct agreement *agreement) {
+    struct subscription *subscription = NEW(struct subscription);
+    *subscription = (struct subscription){
+        .loop = loop,
+        .source = source,
+        .agreement = agreement,
+        .deadline = timer_new(loop, on_deadline, subscription),
+        .probe_timer = timer_new(loop, on_probe_unanswered, subscription),
+        .assembler = assembler_new(on_whole_block, subscription),
+        .silence_timer = timer_new(loop, on_silence, subscription),
+        .poll_timer = timer_new(loop, on_poll_due, subscription),
+        .block_interval = SECOND,
+    };
+    source->checked = on_checked;
+    source->checked_context = subscription;
+    return subscription;
 }
 
-struct feed *feed_new(sd_event *loop, struct endpoints *endpoints, struct prover *prover,
-                      uint64_t known_tip, void (*changed)(void *context), void *context) {
-    struct feed *feed = NEW(struct feed);
-    *feed = (struct feed){.loop = loop,
-                          .endpoints = endpoints,
-                          .prover = prover,
-                          .proven_tip = known_tip,
-                          .status.tip = known_tip,
-                          .changed = changed,
-                          .context = context};
-    feed->http = http_new(loop, current(feed)->network);
-    feed->timer = timer_new(loop, on_timer, feed);
-    feed->probe_timer = timer_new(loop, on_probe_unanswered, feed);
-    timer_start(feed->timer, 0);
-    return feed;
-}
-
-void feed_free(struct feed *feed) {
-    disconnect(feed);
-    http_free(feed->http);
-    timer_free(feed->timer);
-    timer_free(feed->probe_timer);
-    free(feed);
+void subscription_free(struct subscription *subscription) {
+    subscription_stop(subscription);
+    assembler_free(subscription->assembler);
+    timer_free(subscription->deadline);
+    timer_free(subscription->probe_timer);
+    timer_free(subscription->silence_timer);
+    timer_free(subscription->poll_timer);
+    free(subscription);
 }

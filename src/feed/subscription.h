@@ -1,24 +1,22 @@
-/* Keeps one live subscription to all transactions and headers, on whichever endpoint works. */
+/* Takes one source's new blocks as they are made: by subscribing to all transactions and headers,
+ * or by polling its height if it has no WebSocket. It keeps the source's `followed`, `connected`,
+ * `head` and `streamed` up to date, and stops by itself when the source fails. */
 #pragma once
 
-#include "feed/prover.h"
-#include "net/endpoint.h"
+#include "feed/agreement.h"
 
-struct feed;
+struct subscription;
 
-struct feed_status {
-    bool connected; /* subscribed, with no reason to doubt that blocks arrive */
-    bool behind;    /* its blocks are old */
-    uint64_t tip;   /* the newest block that any endpoint has shown */
-    uint64_t past;  /* heights up to here were made while no subscription could bring them */
-};
+struct subscription *subscription_new(sd_event *loop, struct source *source,
+                                      struct agreement *agreement);
+void subscription_free(struct subscription *subscription);
 
-/* `changed` follows every burst of messages and every change of status. */
-struct feed *feed_new(sd_event *loop, struct endpoints *endpoints, struct prover *prover,
-                      uint64_t known_tip, void (*changed)(void *context), void *context);
-void feed_free(struct feed *feed);
+/* Neither may be called from a callback of the network. */
+void subscription_start(struct subscription *subscription);
+void subscription_stop(struct subscription *subscription);
 
-const struct feed_status *feed_status(const struct feed *feed);
+/* When it may start again. The pause grows with each start that brings no fresh block. */
+uint64_t subscription_retry_at(const struct subscription *subscription);
 
-/* Retries at once if it is waiting to, and otherwise tests that the connection survived. */
-void feed_network_changed(struct feed *feed);
+/* Ends the pause, or tests that the connection has survived. */
+void subscription_network_changed(struct subscription *subscription);

@@ -1,5 +1,7 @@
 #include "net/block.h"
 
+#include <inttypes.h>
+#include <sodium.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -24,8 +26,8 @@ bool header_read(struct view value, const char *chain_id, struct header *ret) {
 }
 
 bool header_is_of_empty_block(const struct header *header) {
-    static const struct tally nothing;
-    return tally_proves(&nothing, header);
+    static const struct merkle_state nothing;
+    return merkle_proves(&nothing, header);
 }
 
 /* A leaf has no right half. */
@@ -37,33 +39,33 @@ static void hash_node(const uint8_t *left, const uint8_t *right, uint8_t ret[HAS
     sha256(node, right ? sizeof(node) : 1 + HASH_SIZE, ret);
 }
 
-void tally_add(struct tally *tally, const struct tx *tx) {
+void merkle_add(struct merkle_state *merkle, const struct tx *tx) {
     uint8_t root[HASH_SIZE];
     hash_node(tx->hash, NULL, root);
     unsigned level = 0;
-    for (; level < 31 && (tally->count >> level & 1); level++)
-        hash_node(tally->subtrees[level], root, root);
-    memcpy(tally->subtrees[level], root, HASH_SIZE);
-    tally->count++;
+    for (; level < 31 && (merkle->count >> level & 1); level++)
+        hash_node(merkle->subtrees[level], root, root);
+    memcpy(merkle->subtrees[level], root, HASH_SIZE);
+    merkle->count++;
 }
 
-bool tally_proves(const struct tally *tally, const struct header *header) {
+bool merkle_proves(const struct merkle_state *merkle, const struct header *header) {
     uint8_t root[HASH_SIZE];
-    if (tally->count == 0) {
+    if (merkle->count == 0) {
         sha256("", 0, root);
     } else {
-        unsigned level = (unsigned)__builtin_ctz(tally->count);
-        memcpy(root, tally->subtrees[level], HASH_SIZE);
+        unsigned level = (unsigned)__builtin_ctz(merkle->count);
+        memcpy(root, merkle->subtrees[level], HASH_SIZE);
         while (++level < 32)
-            if (tally->count >> level & 1)
-                hash_node(tally->subtrees[level], root, root);
+            if (merkle->count >> level & 1)
+                hash_node(merkle->subtrees[level], root, root);
     }
     return memcmp(root, header->data_hash, HASH_SIZE) == 0;
 }
 
 struct assembly {
     const struct header *header;
-    struct tally tally;
+    struct merkle_state merkle;
     struct tx *first, *last;
 };
 
@@ -71,8 +73,8 @@ static bool assemble(struct assembly *block, struct view bytes, struct view resu
     struct tx *tx = tx_read(bytes, result);
     if (!tx)
         return false;
-    tx->index = block->tally.count;
-    tally_add(&block->tally, tx);
+    tx->index = block->merkle.count;
+    merkle_add(&block->merkle, tx);
     if (tx->emission_count == 0) {
         tx_free(tx);
         return true;
@@ -85,7 +87,7 @@ static bool assemble(struct assembly *block, struct view bytes, struct view resu
 }
 
 static bool conclude(struct assembly *block, bool readable, struct tx **ret) {
-    bool whole = readable && tally_proves(&block->tally, block->header);
+    bool whole = readable && merkle_proves(&block->merkle, block->header);
     if (!whole)
         tx_free(block->first);
     *ret = whole ? block->first : NULL;
@@ -101,7 +103,7 @@ static bool assemble_page(struct assembly *block, struct view page) {
     struct view_items rows = view_items(view_member(page, "txs"));
     for (uint64_t height, index; view_next_pick(&rows, names, row);)
         if (!view_number(row[HEIGHT], &height) || height != block->header->height ||
-            !view_number(row[INDEX], &index) || index != block->tally.count ||
+            !view_number(row[INDEX], &index) || index != block->merkle.count ||
             !assemble(block, row[TX], row[RESULT]))
             return false;
     return !rows.broken;
@@ -129,4 +131,51 @@ bool block_from_results(const struct header *header, struct view block, struct v
     while (readable && view_next(&txs, &bytes))
         readable = view_next(&results, &result) && assemble(&assembly, bytes, result);
     return conclude(&assembly, readable && !view_next(&results, &result), ret);
+}
+
+/* With its length, so that no two sequences of fields give the same bytes. */
+static void digest_bytes(crypto_generichash_state *state, const void *bytes, size_t size) {
+    crypto_generichash_update(state, (const uint8_t *)&size, sizeof(size));
+    crypto_generichash_update(state, bytes, size);
+}
+
+static void digest_number(crypto_generichash_state *state, uint64_t number) {
+    crypto_generichash_update(state, (const uint8_t *)&number, sizeof(number));
+}
+
+static void digest_text(crypto_generichash_state *state, const char *text) {
+    digest_bytes(state, text ? text : "", text ? strlen(text) + 1 : 0);
+}
+
+static void digest_emission(crypto_generichash_state *state, const struct emission *emission) {
+    digest_text(state, emission->contract);
+    digest_number(state, emission->count);
+    for (size_t i = 0; i < emission->count; i++) {
+        const struct attribute *attribute = &emission->attributes[i];
+        digest_bytes(state, attribute->id, sizeof(attribute->id));
+        digest_text(state, attribute->bloom_channel);
+        digest_text(state, attribute->value);
+    }
+}
+
+void block_digest(const struct header *header, const struct tx *txs, uint8_t ret[HASH_SIZE]) {
+    crypto_generichash_state state;
+    crypto_generichash_init(&state, NULL, 0, HASH_SIZE);
+    digest_number(&state, (uint64_t)header->time);
+    digest_bytes(&state, header->data_hash, HASH_SIZE);
+    for (const struct tx *tx = txs; tx; tx = tx->next) {
+        digest_number(&state, tx->index);
+        digest_bytes(&state, tx->hash, sizeof(tx->hash));
+        digest_number(&state, tx->caller_count);
+        for (size_t i = 0; i < tx->caller_count; i++)
+            digest_text(&state, tx->callers[i]);
+        digest_number(&state, tx->emission_count);
+        for (size_t i = 0; i < tx->emission_count; i++)
+            digest_emission(&state, &tx->emissions[i]);
+    }
+    crypto_generichash_final(&state, ret, HASH_SIZE);
+}
+
+json_t *block_height_params(uint64_t height) {
+    return json_pack("{s:o}", "height", json_sprintf("%" PRIu64, height));
 }

@@ -26,13 +26,13 @@ bool block_time_read(struct view value, int64_t *ret);
 
 /* CometBFT's Merkle tree (RFC 6962) over transaction hashes, fed in block order. It keeps the root
  * of each full subtree only: one for each bit of `count`. Zeroed, it is empty. */
-struct tally {
+struct merkle_state {
     uint32_t count;
     uint8_t subtrees[32][HASH_SIZE];
 };
 
-void tally_add(struct tally *tally, const struct tx *tx);
-bool tally_proves(const struct tally *tally, const struct header *header);
+void merkle_add(struct merkle_state *merkle, const struct tx *tx);
+bool merkle_proves(const struct merkle_state *merkle, const struct header *header);
 
 /* Both take the `result` of RPC calls. They succeed only for the whole block, and give those of its
  * transactions that carry SNIP-52 attributes, in order. */
@@ -40,3 +40,10 @@ bool block_from_search(const struct header *header, const struct view pages[], s
                        struct tx **ret);
 bool block_from_results(const struct header *header, struct view block, struct view block_results,
                         struct tx **ret);
+
+/* Covers the header's time and data_hash, and all that the matcher reads of `txs`, whichever
+ * contract wrote it. Two nodes agree on a block if its digests are equal. */
+void block_digest(const struct header *header, const struct tx *txs, uint8_t ret[HASH_SIZE]);
+
+/* The parameters of the RPC methods that take a height. */
+json_t *block_height_params(uint64_t height);

@@ -156,6 +156,13 @@ void tx_free(struct tx *tx) {
     }
 }
 
+size_t tx_weight(const struct tx *tx) {
+    size_t weight = 0;
+    for (; tx; tx = tx->next)
+        weight += tx->weight;
+    return weight;
+}
+
 json_t *tx_save(const struct tx *tx, const struct emission *emission) {
     json_t *callers = json_array(), *attributes = json_array();
     for (size_t i = 0; i < tx->caller_count; i++)

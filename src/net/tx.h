@@ -40,8 +40,9 @@ struct tx {
  * attribute only drops out. The caller fills in the height, index and time. */
 struct tx *tx_read(struct view bytes, struct view result);
 
-/* Frees the whole list. */
+/* Both take the whole list. */
 void tx_free(struct tx *tx);
+size_t tx_weight(const struct tx *tx);
 
 /* The stored form, with one emission only. */
 json_t *tx_save(const struct tx *tx, const struct emission *emission);

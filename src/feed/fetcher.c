@@ -1,0 +1,313 @@
+#include "feed/fetcher.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "feed/download.h"
+
+/* For each source and backlog. They start one by one, each once the last has advanced, so that a
+ * dead or pruned source is found out by one request. */
+#define PARALLEL_DOWNLOADS 3
+
+/* Only this many of a backlog's lowest heights are worked on, which keeps the sources together. */
+#define WINDOW ((size_t)PARALLEL_DOWNLOADS * DOWNLOAD_SPAN)
+
+/* A source that has left us without any answer for this long is no longer counted on. */
+#define ANSWER_PATIENCE (5 * SECOND)
+
+#define FRESH_STATUS (100 * MILLISECOND)
+#define QUEUE_POLL (20 * MILLISECOND)
+
+/* A download and its request. */
+struct job {
+    struct fetcher *fetcher;
+    struct source *source;
+    struct download *download;
+    enum backlog backlog;
+    bool advanced;
+    uint64_t asked_at; /* 0 unless a request is out */
+    struct job *next;
+};
+
+struct fetcher {
+    struct sources *sources;
+    struct agreement *agreement;
+    struct queue *queue;
+    struct http *http;
+    struct job *jobs; /* the oldest first */
+    uint64_t waiting_since[ENDPOINTS_MAX]; /* for each source's next answer, or 0 */
+};
+
+static size_t index_of(const struct source *source) {
+    return (size_t)(source - source->all->list);
+}
+
+static bool can_be_asked(const struct source *source, struct schedule *schedule) {
+    return !source->other_chain && schedule_reached(schedule, source->endpoint->retry_at);
+}
+
+/* Who is counted on */
+
+static bool is_being_fetched(const struct fetcher *fetcher, const struct source *source,
+                             uint64_t height) {
+    for (const struct job *job = fetcher->jobs; job; job = job->next)
+        if (job->source == source && download_has(job->download, height))
+            return true;
+    return false;
+}
+
+/* It will come without being asked for. */
+static bool is_on_its_way(const struct source *source, uint64_t height) {
+    return source->joined && height > source->streamed;
+}
+
+static bool is_overdue(const struct fetcher *fetcher, const struct source *source,
+                       const struct ballot *ballot, struct schedule *schedule) {
+    uint64_t waiting_since = fetcher->waiting_since[index_of(source)];
+    if (waiting_since && schedule_reached(schedule, waiting_since + ANSWER_PATIENCE))
+        return true;
+    if (!ballot || !ballot->voters)
+        return false;
+    /* Progress on old blocks is no excuse for a new one. */
+    uint64_t since = MAX(ballot->first_vote_at, ballot->live ? 0 : source->progress_at);
+    return schedule_reached(schedule, since + SPARE_DELAY);
+}
+
+/* One that ranks higher is counted on even before it has been asked. */
+static bool will_vote(const struct fetcher *fetcher, const struct source *source, bool ranks_higher,
+                      uint64_t height, struct schedule *schedule) {
+    if (!agreement_needs(fetcher->agreement, source, height))
+        return false;
+    bool expected = is_on_its_way(source, height)
+                        ? source->head.height + TOLERATED_LAG >= height && !source->stalled
+                        : can_be_asked(source, schedule) &&
+                              (ranks_higher || is_being_fetched(fetcher, source, height));
+    return expected &&
+           !is_overdue(fetcher, source, agreement_ballot(fetcher->agreement, height), schedule);
+}
+
+/* Where the votes so far disagree, they count as one: it takes one more to settle the matter. */
+static bool is_to_be_asked(const struct fetcher *fetcher, const struct source *source,
+                           uint64_t height, struct schedule *schedule) {
+    const struct sources *sources = fetcher->sources;
+    if (is_on_its_way(source, height) || !agreement_needs(fetcher->agreement, source, height) ||
+        is_being_fetched(fetcher, source, height))
+        return false;
+    const struct ballot *ballot = agreement_ballot(fetcher->agreement, height);
+    endpoint_set expected = ballot && ballot->versions ? ballot->versions->voters : 0;
+    bool ranks_higher = true;
+    for (size_t rank = 0; rank < sources->count; rank++) {
+        const struct source *other = sources->ranking.order[rank];
+        if (other == source)
+            ranks_higher = false;
+        else if (will_vote(fetcher, other, ranks_higher, height, schedule))
+            expected |= other->bit;
+    }
+    return !quorum_reached(&sources->quorum, expected) &&
+           (source->endpoint->trusted || !(expected & source->same_operator));
+}
+
+/* Requests */
+
+/* False if its status must come first. A source that has just said that it is lower has failed. */
+static bool is_known_to_reach(struct source *source, uint64_t height, uint64_t now) {
+    bool checked = source->endpoint->checked && source->head_at;
+    if (checked && source->head.height >= height)
+        return true;
+    if (checked && !source->checking_since && now < source->head_at + FRESH_STATUS) {
+        source_failed(source, "it is behind the chain");
+        source->all->changed(source->all->context);
+    } else {
+        source_check(source);
+    }
+    return false;
+}
+
+static void on_answers(void *context, const struct rpc_answers *answers) {
+    struct job *job = context;
+    struct source *source = job->source;
+    job->asked_at = 0;
+    if (download_absorb(job->download, answers)) {
+        job->advanced = true;
+        source->progress_at = clock_now();
+        if (!answers->fault)
+            endpoint_succeeded(source->endpoint);
+    }
+    source->all->changed(source->all->context);
+}
+
+static bool has_lowest_height(const struct job *job) {
+    for (enum backlog backlog = 0; backlog < BACKLOGS; backlog++) {
+        const struct ranges *heights = agreement_backlog(job->fetcher->agreement, backlog);
+        if (heights->count > 0 && download_has(job->download, heights->runs[0].first))
+            return true;
+    }
+    return false;
+}
+
+static void send_request(struct job *job, struct schedule *schedule) {
+    struct fetcher *fetcher = job->fetcher;
+    if (!can_be_asked(job->source, schedule) ||
+        !is_known_to_reach(job->source, download_next(job->download), schedule->now))
+        return;
+    if (!queue_takes_fetched(fetcher->queue)) {
+        /* Polled, so that the main thread's pace shows in no request's timing. */
+        schedule_reached(schedule, schedule->now + QUEUE_POLL);
+    } else if (!agreement_is_crowded(fetcher->agreement) || has_lowest_height(job)) {
+        job->asked_at = schedule->now;
+        rpc_send(fetcher->http, job->source->endpoint, download_plan(job->download), on_answers,
+                 job);
+    }
+}
+
+/* Starting downloads */
+
+/* The highest height that is worth asking anyone for. */
+static uint64_t highest_claimed(const struct sources *sources) {
+    uint64_t highest = sources->tip.head.height;
+    for (size_t i = 0; i < sources->count; i++)
+        if (sources->answering & ENDPOINT_BIT(i))
+            highest = MAX(highest, sources->list[i].head.height);
+    return MIN(highest, sources_height_limit(sources));
+}
+
+/* Walks up a backlog's heights. */
+struct cursor {
+    const struct ranges *heights;
+    size_t run;
+    uint64_t height, last;
+};
+
+static bool step(struct cursor *cursor) {
+    while (cursor->run < cursor->heights->count &&
+           cursor->heights->runs[cursor->run].last <= cursor->height)
+        cursor->run++;
+    if (cursor->run == cursor->heights->count)
+        return false;
+    cursor->height = MAX(cursor->height + 1, cursor->heights->runs[cursor->run].first);
+    return cursor->height <= cursor->last;
+}
+
+static bool may_start_another(const struct fetcher *fetcher, const struct source *source,
+                              enum backlog backlog) {
+    size_t count = 0;
+    for (const struct job *job = fetcher->jobs; job; job = job->next)
+        if (job->source == source && job->backlog == backlog &&
+            (!job->advanced || ++count == PARALLEL_DOWNLOADS))
+            return false;
+    return !agreement_is_crowded(fetcher->agreement);
+}
+
+/* An unconfirmed block is fetched again only if a second operator is there to compare it with. */
+static bool has_partner(const struct fetcher *fetcher, const struct source *source,
+                        uint64_t height) {
+    const struct sources *sources = fetcher->sources;
+    const struct ballot *ballot = agreement_ballot(fetcher->agreement, height);
+    endpoint_set working = source->bit | sources->answering | (ballot ? ballot->voters : 0);
+    for (size_t i = 0; i < sources->count; i++)
+        working |= sources->list[i].endpoint->checked ? ENDPOINT_BIT(i) : 0;
+    return quorum_reached(&sources->quorum, working);
+}
+
+static bool belongs_in_download(const struct fetcher *fetcher, const struct source *source,
+                                enum backlog backlog, uint64_t height, struct schedule *schedule) {
+    return is_to_be_asked(fetcher, source, height, schedule) &&
+           agreement_backlog_of(fetcher->agreement, height) == backlog;
+}
+
+static void add_job(struct fetcher *fetcher, struct source *source, enum backlog backlog,
+                    struct cursor cursor, struct schedule *schedule) {
+    struct job **link = &fetcher->jobs;
+    while (*link)
+        link = &(*link)->next;
+    struct download *download = download_new(source, fetcher->agreement, cursor.height);
+    cursor.last = MIN(MIN(cursor.last, source->head.height), cursor.height + DOWNLOAD_SPAN - 1);
+    do
+        if (belongs_in_download(fetcher, source, backlog, cursor.height, schedule))
+            download_add(download, cursor.height);
+    while (step(&cursor));
+    *link = NEW(struct job);
+    **link = (struct job){fetcher, source, download, backlog, false, 0, NULL};
+    send_request(*link, schedule);
+}
+
+/* The lowest height may always have a download, since all the others wait for it. */
+static void start_download(struct fetcher *fetcher, struct source *source, enum backlog backlog,
+                           struct schedule *schedule) {
+    struct cursor cursor = {.heights = agreement_backlog(fetcher->agreement, backlog),
+                            .last = highest_claimed(fetcher->sources)};
+    size_t reach = may_start_another(fetcher, source, backlog) ? WINDOW : 1;
+    for (size_t place = 0; place < reach && step(&cursor); place++) {
+        if (!belongs_in_download(fetcher, source, backlog, cursor.height, schedule))
+            continue;
+        if (can_be_asked(source, schedule) &&
+            is_known_to_reach(source, cursor.height, schedule->now) &&
+            (backlog != BACKLOG_TO_CONFIRM || has_partner(fetcher, source, cursor.height)))
+            add_job(fetcher, source, backlog, cursor, schedule);
+        return;
+    }
+}
+
+/* Each pass */
+
+static void remove_job(struct job **link) {
+    struct job *job = *link;
+    *link = job->next;
+    download_free(job->download);
+    free(job);
+}
+
+static void remove_finished_jobs(struct fetcher *fetcher) {
+    for (struct job **link = &fetcher->jobs; *link;) {
+        struct job *job = *link;
+        if (!job->asked_at)
+            download_trim(job->download);
+        if (job->asked_at || download_next(job->download))
+            link = &job->next;
+        else
+            remove_job(link);
+    }
+}
+
+static void note_waiting(struct fetcher *fetcher) {
+    for (size_t i = 0; i < fetcher->sources->count; i++)
+        fetcher->waiting_since[i] = fetcher->sources->list[i].checking_since;
+    for (const struct job *job = fetcher->jobs; job; job = job->next) {
+        uint64_t *since = &fetcher->waiting_since[index_of(job->source)];
+        if (job->asked_at && (!*since || job->asked_at < *since))
+            *since = MAX(job->asked_at, job->source->progress_at);
+    }
+}
+
+void fetcher_update(struct fetcher *fetcher, struct schedule *schedule) {
+    const struct sources *sources = fetcher->sources;
+    remove_finished_jobs(fetcher);
+    if (sources->reset)
+        return;
+    for (struct job *job = fetcher->jobs; job; job = job->next)
+        if (!job->asked_at)
+            send_request(job, schedule);
+    for (size_t rank = 0; rank < sources->count; rank++) {
+        note_waiting(fetcher);
+        for (enum backlog backlog = 0; backlog < BACKLOGS; backlog++)
+            start_download(fetcher, sources->ranking.order[rank], backlog, schedule);
+    }
+}
+
+struct fetcher *fetcher_new(sd_event *loop, struct sources *sources, struct agreement *agreement,
+                            struct queue *queue) {
+    struct fetcher *fetcher = NEW(struct fetcher);
+    fetcher->sources = sources;
+    fetcher->agreement = agreement;
+    fetcher->queue = queue;
+    fetcher->http = http_new(loop, sources->list[0].endpoint->network);
+    return fetcher;
+}
+
+void fetcher_free(struct fetcher *fetcher) {
+    http_free(fetcher->http);
+    while (fetcher->jobs)
+        remove_job(&fetcher->jobs);
+    free(fetcher);
+}

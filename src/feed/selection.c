@@ -1,0 +1,108 @@
+#include "feed/selection.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "feed/subscription.h"
+
+struct candidate {
+    struct subscription *subscription;
+    uint64_t unfit_since; /* it is followed, but has not been connected and near the tip since */
+    bool demoted;         /* for that */
+};
+
+struct selection {
+    struct sources *sources;
+    struct candidate candidates[ENDPOINTS_MAX];
+};
+
+static bool is_near_tip(const struct source *source) {
+    uint64_t tip = source->all->tip.head.height, height = source->head.height;
+    return source->all->answering & source->bit && !head_is_old(&source->head) &&
+           height + TOLERATED_LAG >= tip && height <= tip + TOLERATED_LAG;
+}
+
+/* A source that strays from the tip is at fault only if a quorum of others is at the tip. */
+static void judge_stray(struct candidate *candidate, struct source *source) {
+    const struct sources *sources = source->all;
+    endpoint_set near = 0;
+    for (size_t i = 0; i < sources->count; i++)
+        near |= is_near_tip(&sources->list[i]) ? ENDPOINT_BIT(i) : 0;
+    if (candidate->demoted || !quorum_reached(&sources->quorum, near))
+        return;
+    candidate->demoted = true;
+    if (source->other_chain || source->head.height > sources_height_limit(sources)) {
+        source_outvote(source, "height of", source->head.height);
+        return;
+    }
+    if (source->head.height < sources->tip.head.height)
+        source_failed(source, "it is behind the chain");
+    source_demote(source);
+}
+
+static bool is_fit(const struct source *source) {
+    return source->connected && is_near_tip(source);
+}
+
+/* Whether a followed source is doing its job, or should still be given time to. */
+static bool can_be_relied_on(struct candidate *candidate, struct source *source,
+                             struct schedule *schedule) {
+    if (is_fit(source)) {
+        *candidate = (struct candidate){.subscription = candidate->subscription};
+        return true;
+    }
+    if (!candidate->unfit_since)
+        candidate->unfit_since = schedule->now;
+    if (!schedule_reached(schedule, candidate->unfit_since + SPARE_DELAY))
+        return true;
+    if (source->connected)
+        judge_stray(candidate, source);
+    return false;
+}
+
+static bool leaves_room_for(const struct source *source, endpoint_set chosen) {
+    return !quorum_reached(&source->all->quorum, chosen) && !(chosen & source->same_operator);
+}
+
+void selection_update(struct selection *selection, struct schedule *schedule) {
+    const struct sources *sources = selection->sources;
+    endpoint_set relied_on = 0, fit = 0;
+    /* A source that is demoted on the way asks for another pass, which sees the new order. */
+    const struct ranking ranking = sources->ranking;
+    for (size_t rank = 0; rank < sources->count; rank++) {
+        struct source *source = ranking.order[rank];
+        struct candidate *candidate = &selection->candidates[source - sources->list];
+        if (source->followed && !leaves_room_for(source, fit)) {
+            subscription_stop(candidate->subscription);
+            sources->changed(sources->context);
+        } else if (!source->followed && leaves_room_for(source, relied_on) &&
+                   schedule_reached(schedule, subscription_retry_at(candidate->subscription))) {
+            *candidate = (struct candidate){.subscription = candidate->subscription};
+            subscription_start(candidate->subscription);
+        }
+        if (source->followed && can_be_relied_on(candidate, source, schedule))
+            relied_on |= source->bit;
+        fit |= is_fit(source) ? source->bit : 0;
+    }
+}
+
+void selection_network_changed(struct selection *selection) {
+    for (size_t i = 0; i < selection->sources->count; i++)
+        subscription_network_changed(selection->candidates[i].subscription);
+}
+
+struct selection *selection_new(sd_event *loop, struct sources *sources,
+                                struct agreement *agreement) {
+    struct selection *selection = NEW(struct selection);
+    selection->sources = sources;
+    for (size_t i = 0; i < sources->count; i++)
+        selection->candidates[i].subscription =
+            subscription_new(loop, &sources->list[i], agreement);
+    return selection;
+}
+
+void selection_free(struct selection *selection) {
+    for (size_t i = 0; i < selection->sources->count; i++)
+        subscription_free(selection->candidates[i].subscription);
+    free(selection);
+}

@@ -1,0 +1,201 @@
+#include "feed/source.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+#include <time.h>
+
+#include "base/log.h"
+#include "net/rpc.h"
+
+/* For how long the status of a source that is not followed says anything about the tip. */
+#define HEAD_LIFETIME (10 * SECOND)
+
+/* Faster than any real chain. */
+#define MOST_BLOCKS_PER_SECOND 10
+
+static unsigned rank_class(const struct source *source) {
+    return source->endpoint->trusted ? 0 : source->outvoted ? 2 : 1;
+}
+
+/* Into the first `count` places, after all of its own class. */
+static void insert_ranked(struct source *source, size_t count) {
+    struct source **ranked = source->all->ranking.order;
+    for (; count > 0 && rank_class(ranked[count - 1]) > rank_class(source); count--)
+        ranked[count] = ranked[count - 1];
+    ranked[count] = source;
+}
+
+void source_demote(struct source *source) {
+    struct sources *sources = source->all;
+    size_t kept = 0;
+    for (size_t i = 0; i < sources->count; i++)
+        if (sources->ranking.order[i] != source)
+            sources->ranking.order[kept++] = sources->ranking.order[i];
+    insert_ranked(source, kept);
+    source->late_blocks = 0;
+    sources->changed(sources->context);
+}
+
+void source_outvote(struct source *source, const char *subject, uint64_t height) {
+    log_at(source->outvoted++ ? LOG_DEBUG : LOG_WARNING,
+           "%s was outvoted: other operators contradict its %s %" PRIu64, source->endpoint->name,
+           subject, height);
+    source->endpoint->error_is_news = true;
+    source_demote(source);
+}
+
+void source_failed(struct source *source, const char *reason) {
+    struct fault fault;
+    fail(&fault, FAULT_UNAVAILABLE, "%s: %s", source->endpoint->name, reason);
+    endpoint_failed(source->endpoint, &fault);
+}
+
+/* A chain that began after the checkpoint has only later blocks. A node that lags, syncs or is left
+ * from an earlier chain has earlier ones at these heights. */
+bool sources_is_after_reset(const struct sources *sources, const struct head *head) {
+    return sources->checkpoint.time && head->height <= sources->checkpoint.height &&
+           head->time > sources->checkpoint.time;
+}
+
+static void finish_check(struct source *source, bool answered) {
+    struct head before = source->head;
+    source->checking_since = 0;
+    if (answered) {
+        source->head = head_of(&source->endpoint->status);
+        source->head_at = clock_now();
+    }
+    source->checked(source->checked_context, answered ? &before : NULL);
+    source->all->changed(source->all->context);
+}
+
+/* A node that has pruned the block, or will not show it, stays what it was taken for. */
+static void on_checkpoint_header(void *context, const struct rpc_answers *answers) {
+    struct source *source = context;
+    struct header header;
+    if (header_read(view_member(answers->results[0], "header"), source->endpoint->network->chain_id,
+                    &header))
+        source->other_chain =
+            sources_is_after_reset(source->all, &(struct head){header.height, header.time, false});
+    source->compared = !answers->aborted;
+    finish_check(source, !answers->aborted);
+}
+
+static void on_status(void *context, const struct fault *fault) {
+    struct source *source = context;
+    const struct checkpoint *checkpoint = &source->all->checkpoint;
+    struct head head = head_of(&source->endpoint->status);
+    if (fault) {
+        finish_check(source, false);
+    } else if (head.height <= checkpoint->height || !checkpoint->height) {
+        source->other_chain = sources_is_after_reset(source->all, &head);
+        source->compared = true;
+        finish_check(source, true);
+    } else if (source->compared) {
+        finish_check(source, true);
+    } else {
+        json_t *calls = json_array();
+        rpc_add_call(calls, "header", block_height_params(checkpoint->height));
+        rpc_send(source->http, source->endpoint, calls, on_checkpoint_header, source);
+    }
+}
+
+void source_check(struct source *source) {
+    if (source->checking_since)
+        return;
+    source->checking_since = clock_now();
+    rpc_check(source->http, source->endpoint, on_status, source);
+}
+
+static bool has_current_head(const struct source *source, uint64_t now) {
+    if (source->connected)
+        return true;
+    return source->endpoint->checked && source->head_at && !source->stalled &&
+           now < source->head_at + HEAD_LIFETIME;
+}
+
+/* Otherwise the tip would be the word of whichever operator answers first. */
+static bool awaits_answer(const struct sources *sources, struct schedule *schedule) {
+    for (const struct source *source = sources->list; source < sources->list + sources->count;
+         source++)
+        if (source->checking_since && !source->endpoint->failures &&
+            !(sources->answering & source->bit) &&
+            !schedule_reached(schedule, source->checking_since + CONFIRMATION_WAIT))
+            return true;
+    return false;
+}
+
+/* Once the network works again, the failures of the time without it say little about anyone. */
+static void note_connected(struct sources *sources, endpoint_set connected) {
+    for (size_t i = 0; connected && !sources->connected && i < sources->count; i++)
+        sources->list[i].endpoint->failures = MIN(sources->list[i].endpoint->failures, 1);
+    sources->connected = connected;
+}
+
+void sources_update(struct sources *sources, struct schedule *schedule) {
+    struct head heads[ENDPOINTS_MAX] = {0};
+    endpoint_set connected = 0, on_new_chain = 0;
+    sources->answering = 0;
+    for (size_t i = 0; i < sources->count; i++) {
+        const struct source *source = &sources->list[i];
+        heads[i] = source->head;
+        connected |= source->connected ? source->bit : 0;
+        if (!source->other_chain && has_current_head(source, schedule->now))
+            sources->answering |= source->bit;
+        else if (source->other_chain && !head_is_old(&source->head))
+            on_new_chain |= source->bit;
+    }
+    note_connected(sources, connected);
+
+    struct tip tip = quorum_tip(&sources->quorum, sources->answering, heads);
+    bool ours_goes_on = tip.confirmed && !head_is_old(&tip.head);
+    sources->reset = !ours_goes_on && quorum_reached(&sources->quorum, on_new_chain);
+    if (sources->reset)
+        sources->tip = quorum_tip(&sources->quorum, on_new_chain, heads);
+    else if (tip.confirmed || (sources->answering && !awaits_answer(sources, schedule)))
+        sources->tip = tip;
+}
+
+uint64_t sources_height_limit(const struct sources *sources) {
+    const struct head *tip = &sources->tip.head;
+    uint64_t age = (uint64_t)MAX(time(NULL) - tip->time, 0);
+    if (!tip->height || sources->reset)
+        return 0;
+    return tip->height + TOLERATED_LAG + (age + 1) * MOST_BLOCKS_PER_SECOND;
+}
+
+void sources_forgive(struct sources *sources) {
+    for (struct source *source = sources->list; source < sources->list + sources->count; source++) {
+        source->pruned_below = source->pruning_answers = 0;
+        memset(source->refusals, 0, sizeof(source->refusals));
+        source->endpoint->failures = MIN(source->endpoint->failures, 1);
+    }
+}
+
+void sources_init(struct sources *sources, const struct network *network,
+                  struct checkpoint checkpoint) {
+    *sources = (struct sources){.count = network->rpc.count, .checkpoint = checkpoint};
+    endpoints_init(&sources->endpoints, network, &network->rpc);
+    sources->quorum = quorum_of(&sources->endpoints);
+    for (size_t i = 0; i < sources->count; i++) {
+        sources->list[i] = (struct source){.all = sources,
+                                           .endpoint = &sources->endpoints.list[i],
+                                           .bit = ENDPOINT_BIT(i),
+                                           .same_operator = sources->quorum.same_operator[i]};
+        insert_ranked(&sources->list[i], i);
+    }
+}
+
+void sources_open(struct sources *sources, sd_event *loop, void (*changed)(void *context),
+                  void *context) {
+    sources->changed = changed;
+    sources->context = context;
+    for (size_t i = 0; i < sources->count; i++)
+        sources->list[i].http = http_new(loop, sources->list[i].endpoint->network);
+}
+
+void sources_close(struct sources *sources) {
+    for (size_t i = 0; i < sources->count; i++)
+        http_free(sources->list[i].http);
+    endpoints_clear(&sources->endpoints);
+}

@@ -1,0 +1,58 @@
+#include "net/quorum.h"
+
+#include <time.h>
+
+#include "base/text.h"
+#include "net/block.h"
+
+struct quorum quorum_of(const struct endpoints *endpoints) {
+    struct quorum quorum = {0};
+    endpoint_set all = ENDPOINT_BIT(endpoints->count) - 1;
+    for (size_t i = 0; i < endpoints->count; i++) {
+        for (size_t other = 0; other < endpoints->count; other++)
+            if (text_equal(endpoints->list[i].operator, endpoints->list[other].operator))
+                quorum.same_operator[i] |= ENDPOINT_BIT(other);
+        if (endpoints->list[i].trusted || quorum.same_operator[i] == all)
+            quorum.believed_alone |= ENDPOINT_BIT(i);
+    }
+    return quorum;
+}
+
+bool quorum_reached(const struct quorum *quorum, endpoint_set agreeing) {
+    return agreeing & quorum->believed_alone ||
+           (agreeing && agreeing & ~quorum->same_operator[__builtin_ctz(agreeing)]);
+}
+
+struct head head_of(const struct node_status *status) {
+    return (struct head){status->latest, status->latest_time, status->syncing};
+}
+
+bool head_is_old(const struct head *head) {
+    return head->syncing || head->time < time(NULL) - OLD_BLOCK_SECONDS;
+}
+
+static size_t highest_of(endpoint_set set, const struct head heads[]) {
+    size_t highest = (size_t)__builtin_ctz(set);
+    for (size_t i = highest + 1; i < ENDPOINTS_MAX; i++)
+        if (set & ENDPOINT_BIT(i) && heads[i].height > heads[highest].height)
+            highest = i;
+    return highest;
+}
+
+struct tip quorum_tip(const struct quorum *quorum, endpoint_set answering,
+                      const struct head heads[]) {
+    if (!answering)
+        return (struct tip){0};
+    endpoint_set fresh = 0;
+    for (size_t i = 0; i < ENDPOINTS_MAX; i++)
+        if (answering & ENDPOINT_BIT(i) && !head_is_old(&heads[i]))
+            fresh |= ENDPOINT_BIT(i);
+    endpoint_set counted = fresh ? fresh : answering;
+    for (endpoint_set reached = 0; reached != counted;) {
+        size_t next = highest_of(counted & ~reached, heads);
+        reached |= ENDPOINT_BIT(next);
+        if (quorum_reached(quorum, reached))
+            return (struct tip){heads[next], true};
+    }
+    return (struct tip){heads[highest_of(counted, heads)], false};
+}
