@@ -262,8 +262,9 @@ static void start_polling(struct subscription *subscription, const char *reason)
     report_change(subscription);
 }
 
-static void on_closed(void *context, const char *reason, bool refused) {
+static void on_closed(void *context, const char *reason) {
     struct subscription *subscription = context;
+    bool refused = websocket_refused(subscription->websocket);
     if (subscription->phase == PHASE_SUBSCRIBING && (refused || subscription->source->polled))
         start_polling(subscription, reason);
     else

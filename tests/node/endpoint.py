@@ -1,5 +1,6 @@
 """One operator's view of a chain: an RPC port, with its feed, and an LCD port."""
 
+from . import lies
 from .faults import Faults
 from .feed import Feed
 from .lcd import Lcd
@@ -36,10 +37,17 @@ class Endpoint:
     def height(self):
         """The tip as the RPC port knows it."""
         height = max(self.chain.first_height, self.chain.height - self.faults.lag)
-        return min(height, self.faults.stuck_at or height)
+        return min(height, self.faults.stuck_at or height) + self.faults.height_lead
+
+    def block(self, height):
+        """As this endpoint tells it."""
+        return lies.told_block(self.chain.block(height), self.faults.lie)
 
     def header(self, height):
-        return self.chain.header(height) | {"chain_id": self.chain_id}
+        known = min(height, self.chain.height)
+        header = lies.told_header(self.chain.header(known), self.faults.lie)
+        data_hash = self.block(height).data_hash
+        return header | {"chain_id": self.chain_id, "height": str(height), "data_hash": data_hash}
 
     def heal(self):
         """Clears every fault, and publishes the blocks that a lag held back."""

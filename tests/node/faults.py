@@ -58,6 +58,10 @@ class Faults:
     empty: set = field(default_factory=set)  # methods whose lists lose every item
     max_batch: int = 10
 
+    # Lies, told alike in the feed and in answers
+    lie: str | None = None  # one of lies.LIES, about every block that it applies to
+    height_lead: int = 0  # claim this many empty blocks beyond the tip
+
     # The LCD. What it manages to read goes to lcd.stolen.
     lcd_lag: int = 0
     swap_io_key: bool = False

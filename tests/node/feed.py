@@ -57,7 +57,7 @@ class Feed:
         self.pongs = []  # seconds from each ping to its pong
         self.client_pings = 0
         self.held = []
-        self._published = endpoint.height
+        self._published, self._lead = endpoint.height, 0
 
     @property
     def subscriptions(self):
@@ -85,6 +85,9 @@ class Feed:
     @on_loop
     def publish(self):
         """Sends the events of new blocks. Needed by hand only after a lag is lowered."""
+        if self._lead != self.endpoint.faults.height_lead:
+            self._published += self.endpoint.faults.height_lead - self._lead
+            self._lead = self.endpoint.faults.height_lead
         first, self._published = self._published + 1, max(self._published, self.endpoint.height)
         if not self.subscriptions:
             return
@@ -100,7 +103,7 @@ class Feed:
 
     def events(self, height):
         header = Event("NewBlockHeader", height, header=self.endpoint.header(height))
-        return [header, *(Event("Tx", height, tx) for tx in self.endpoint.chain.block(height).txs)]
+        return [header, *(Event("Tx", height, tx) for tx in self.endpoint.block(height).txs)]
 
     def _offer(self, event, withhold):
         for client in self.clients:

@@ -103,7 +103,7 @@ class Methods:
     def status(self, params):
         sync_info = {}
         for end, height in (("latest", self._endpoint.height), ("earliest", self._base)):
-            header = self._chain.header(min(height, self._chain.height))
+            header = self._endpoint.header(height)
             sync_info |= {
                 f"{end}_block_hash": block_id(height)["hash"],
                 f"{end}_app_hash": header["app_hash"],
@@ -140,7 +140,7 @@ class Methods:
 
     def block(self, params):
         height = self._height(params)
-        txs = self._thinned("block", self._chain.block(height).txs)
+        txs = self._thinned("block", self._endpoint.block(height).txs)
         commit = {"height": str(height - 1), "round": 0, "block_id": block_id(height - 1)}
         block = {
             "header": self._endpoint.header(height),
@@ -156,7 +156,7 @@ class Methods:
             raise RpcError("node is not persisting finalize block responses")
         if height > self._endpoint.height - self._faults.results_lag:
             raise RpcError(f"could not find results for height #{height}")
-        txs = self._thinned("block_results", self._chain.block(height).txs)
+        txs = self._thinned("block_results", self._endpoint.block(height).txs)
         return {
             "height": str(height),
             "txs_results": [tx.result() for tx in txs] or None,
@@ -179,7 +179,7 @@ class Methods:
         return {"last_height": str(tip), "block_metas": self._thinned("blockchain", metas)}
 
     def _meta(self, height):
-        txs = self._chain.block(height).txs
+        txs = self._endpoint.block(height).txs
         return {
             "block_id": block_id(height),
             "block_size": str(600 + sum(len(tx.raw) for tx in txs)),
@@ -206,7 +206,7 @@ class Methods:
         indexed = self._endpoint.height - self._faults.indexer_lag
         match conditions:
             case [("tx.height", "=", float(height))]:
-                txs = self._chain.block(int(height)).txs
+                txs = self._endpoint.block(int(height)).txs
             case _:
                 everything = ((tx, tx.flattened() | {"tm.event": []}) for tx in self._chain.txs())
                 txs = [tx for tx, flattened in everything if query.matches(conditions, flattened)]

@@ -103,7 +103,7 @@ class Tx:
         self.calls, self.fail, self.padding = calls, fail, padding
         self.payer = calls[0].sender if calls else RELAYER
         self.raw = self.hash = self.height = self.index = None
-        self._emitted = []
+        self.emitted = []
 
     def sign(self, chain_id, sequence):
         noise = derive("tx", chain_id, sequence, size=420 + self.padding)
@@ -116,7 +116,7 @@ class Tx:
     def execute(self, state, height, index):
         self.height, self.index = height, index
         context = Context(state, height, self.hash)
-        self._emitted = [
+        self.emitted = [
             (kind, [*attributes, ("msg_index", str(position))])
             for position, call in enumerate(() if self.fail else self.calls)
             for kind, attributes in _announcement(call) + call.run(context)
@@ -133,7 +133,7 @@ class Tx:
             ("tx", [("fee", fee[1]), ("fee_payer", self.payer)]),
             ("tx", [("acc_seq", f"{self.payer}/{self._sequence}")]),
             ("tx", [("signature", b64(self.raw[-64:]))]),
-            *self._emitted,
+            *self.emitted,
         ]
 
     def result(self):

@@ -1,0 +1,40 @@
+/* Finds the first block at or after a date on one node: which headers to ask for, and what they
+ * show. It interpolates between the headers that it has seen, earlier searches' too, so that one
+ * more date usually costs one request. */
+#pragma once
+
+#include "base/ranges.h"
+#include "net/rpc.h"
+
+struct block_time {
+    uint64_t height;
+    int64_t time;
+};
+
+/* What one node has shown, in no order. Zeroed, it is empty. */
+struct known_times {
+    struct block_time items[2048];
+    size_t added; /* ever; the oldest are overwritten */
+};
+
+struct date_search {
+    struct known_times *known;
+    int64_t date;
+    struct block_time before; /* the highest block known to be earlier; height 0 if none is */
+    struct block_time after;  /* the lowest known to be at or after the date */
+    uint64_t lowest_kept;
+    struct range asked[2];
+    size_t asked_count;
+};
+
+/* The head must not be earlier than the date. */
+struct date_search date_search_start(struct known_times *known, int64_t date,
+                                     const struct node_status *node);
+
+/* The calls of the next request, or NULL if the search is over. */
+json_t *date_search_plan(struct date_search *search);
+void date_search_absorb(struct date_search *search, const char *chain_id,
+                        const struct rpc_answers *answers);
+
+/* False if the node does not reach back that far: `ret` is then an estimate on the early side. */
+bool date_search_result(const struct date_search *search, uint64_t *ret);
