@@ -27,9 +27,9 @@
 /* The open heights of one backlog, and what has been taken from its front but not yet queued. */
 struct line {
     struct ranges heights;
-    uint64_t alone_since;  /* it has waited for a second operator since then; or 0 */
-    struct delivery *gap;  /* held back, since the next heights may belong to it */
-    struct delivery *run;  /* of blocks with nothing to match, which follows any `gap` */
+    uint64_t alone_since; /* it has waited for a second operator since then; or 0 */
+    struct delivery *gap; /* held back, since the next heights may belong to it */
+    struct delivery *run; /* of blocks with nothing to match, which follows any `gap` */
 };
 
 struct agreement {
@@ -128,7 +128,7 @@ void agreement_vote(struct agreement *agreement, const struct source *source,
     }
     struct ballot *ballot = ballots_open(&agreement->ballots, height);
     struct version *version = ballots_vote(&agreement->ballots, ballot, source->bit, header, txs);
-    ballot->live |= source->followed && source->joined && height > source->joined &&
+    ballot->live |= source->joined && height > source->joined &&
                     agreement_backlog_of(agreement, height) == BACKLOG_MISSING;
     if (quorum_reached(&agreement->sources->quorum, version->voters)) {
         ballot->confirmed = version;
@@ -427,7 +427,8 @@ static void start_round_if_due(struct agreement *agreement, struct schedule *sch
     if (newcomer || agreement->unconfirmed.count == 0)
         agreement->rounds = 0;
     if (agreement->unconfirmed.count == 0 ||
-        (!newcomer && (heights->count > 0 || !schedule_reached(schedule, agreement->next_round_at))))
+        (!newcomer &&
+         (heights->count > 0 || !schedule_reached(schedule, agreement->next_round_at))))
         return;
     ranges_clear(heights);
     ranges_add_within(heights, &agreement->unconfirmed, (struct range){1, UINT64_MAX});

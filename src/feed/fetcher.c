@@ -35,7 +35,7 @@ struct fetcher {
     struct agreement *agreement;
     struct queue *queue;
     struct http *http;
-    struct job *jobs; /* the oldest first */
+    struct job *jobs;                      /* the oldest first */
     uint64_t waiting_since[ENDPOINTS_MAX]; /* for each source's next answer, or 0 */
 };
 
@@ -146,10 +146,17 @@ static bool has_lowest_height(const struct job *job) {
     return false;
 }
 
+/* A subscription that is being set up goes first, or a rate limit would hold up the live blocks. */
+static bool is_ready_for(struct source *source, uint64_t height, struct schedule *schedule) {
+    if (source->followed_since && !source->connected && !source->stalled &&
+        !schedule_reached(schedule, source->followed_since + CONFIRMATION_WAIT))
+        return false;
+    return can_be_asked(source, schedule) && is_known_to_reach(source, height, schedule->now);
+}
+
 static void send_request(struct job *job, struct schedule *schedule) {
     struct fetcher *fetcher = job->fetcher;
-    if (!can_be_asked(job->source, schedule) ||
-        !is_known_to_reach(job->source, download_next(job->download), schedule->now))
+    if (!is_ready_for(job->source, download_next(job->download), schedule))
         return;
     if (!queue_takes_fetched(fetcher->queue)) {
         /* Polled, so that the main thread's pace shows in no request's timing. */
@@ -241,8 +248,7 @@ static void start_download(struct fetcher *fetcher, struct source *source, enum 
     for (size_t place = 0; place < reach && step(&cursor); place++) {
         if (!belongs_in_download(fetcher, source, backlog, cursor.height, schedule))
             continue;
-        if (can_be_asked(source, schedule) &&
-            is_known_to_reach(source, cursor.height, schedule->now) &&
+        if (is_ready_for(source, cursor.height, schedule) &&
             (backlog != BACKLOG_TO_CONFIRM || has_partner(fetcher, source, cursor.height)))
             add_job(fetcher, source, backlog, cursor, schedule);
         return;

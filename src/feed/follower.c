@@ -79,7 +79,8 @@ static struct follower_status current_status(const struct worker *worker) {
             continue;
         status.connected = true;
         status.endpoint = (size_t)(source - sources->list);
-        at_tip |= !head_is_old(&source->head) && source->head.height + TOLERATED_LAG >= status.tip &&
+        at_tip |= !head_is_old(&source->head) &&
+                  source->head.height + TOLERATED_LAG >= status.tip &&
                   source->other_chain == sources->reset;
     }
     status.behind = status.connected && !at_tip;

@@ -72,15 +72,15 @@ void selection_update(struct selection *selection, struct schedule *schedule) {
     for (size_t rank = 0; rank < sources->count; rank++) {
         struct source *source = ranking.order[rank];
         struct candidate *candidate = &selection->candidates[source - sources->list];
-        if (source->followed && !leaves_room_for(source, fit)) {
+        if (source->followed_since && !leaves_room_for(source, fit)) {
             subscription_stop(candidate->subscription);
             sources->changed(sources->context);
-        } else if (!source->followed && leaves_room_for(source, relied_on) &&
+        } else if (!source->followed_since && leaves_room_for(source, relied_on) &&
                    schedule_reached(schedule, subscription_retry_at(candidate->subscription))) {
             *candidate = (struct candidate){.subscription = candidate->subscription};
             subscription_start(candidate->subscription);
         }
-        if (source->followed && can_be_relied_on(candidate, source, schedule))
+        if (source->followed_since && can_be_relied_on(candidate, source, schedule))
             relied_on |= source->bit;
         fit |= is_fit(source) ? source->bit : 0;
     }

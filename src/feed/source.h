@@ -27,18 +27,18 @@ struct source {
     void *checked_context;
 
     /* Kept by its subscription */
-    bool followed;     /* its new blocks are wanted, whether or not they come yet */
-    bool connected;    /* they come */
-    bool polled;       /* by fetching, since it has no WebSocket */
-    bool stalled;      /* they stopped coming, and it has shown no new one since */
-    uint64_t joined;   /* its height when it was connected; later blocks are live */
+    uint64_t followed_since; /* its new blocks are wanted, whether or not they come yet; or 0 */
+    bool connected;          /* they come */
+    bool polled;             /* by fetching, since it has no WebSocket */
+    bool stalled;            /* they stopped coming, and it has shown no new one since */
+    uint64_t joined;         /* its height when it was connected; later blocks are live */
     uint64_t streamed; /* the subscription has brought, or will never bring, the heights to here */
 
     /* Kept by its downloads */
-    uint64_t progress_at;      /* when one last advanced */
-    uint64_t pruned_below;     /* 0 until it has said so often enough */
-    unsigned pruning_answers;  /* in a row */
-    uint64_t pruning_claim;    /* the lowest height that any of those said it has */
+    uint64_t progress_at;             /* when one last advanced */
+    uint64_t pruned_below;            /* 0 until it has said so often enough */
+    unsigned pruning_answers;         /* in a row */
+    uint64_t pruning_claim;           /* the lowest height that any of those said it has */
     unsigned refusals[BLOCK_METHODS]; /* in a row */
 
     /* Its record */

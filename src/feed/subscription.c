@@ -47,8 +47,8 @@ struct subscription {
     uint64_t newest;       /* the highest height that has arrived since the start */
     struct header doubted; /* out of sequence, and so not believed yet; height 0 if none */
     struct timer *silence_timer;
-    uint64_t unfinished_to;        /* the source's height when that timer was started */
-    bool got_message, got_old_tx;  /* in this read; a transaction of an unfinished block */
+    uint64_t unfinished_to;       /* the source's height when that timer was started */
+    bool got_message, got_old_tx; /* in this read; a transaction of an unfinished block */
 
     struct timer *poll_timer;
     uint64_t block_interval, block_at;
@@ -251,7 +251,8 @@ static void start_polling(struct subscription *subscription, const char *reason)
     log_debug("%s: %s", subscription->source->endpoint->name, reason);
     subscription->phase = PHASE_POLLING;
     subscription->socket_refusals += 3;
-    subscription->socket_retry_at = clock_now() + clock_backoff(subscription->socket_refusals, HOUR);
+    subscription->socket_retry_at =
+        clock_now() + clock_backoff(subscription->socket_refusals, HOUR);
     if (subscription->source->polled)
         return;
     subscription->source->polled = true;
@@ -352,7 +353,7 @@ static void on_checked(void *context, const struct head *before) {
 
 void subscription_start(struct subscription *subscription) {
     subscription->phase = PHASE_CHECKING;
-    subscription->source->followed = true;
+    subscription->source->followed_since = clock_now();
     subscription->source->compared = false;
     timer_start(subscription->deadline, stall_timeout(subscription));
     source_check(subscription->source);
@@ -361,8 +362,9 @@ void subscription_start(struct subscription *subscription) {
 void subscription_stop(struct subscription *subscription) {
     struct source *source = subscription->source;
     subscription->phase = PHASE_STOPPED;
-    subscription->newest = subscription->doubted.height = source->joined = 0;
-    source->followed = source->connected = source->polled = false;
+    subscription->newest = subscription->doubted.height = 0;
+    source->followed_since = source->joined = 0;
+    source->connected = source->polled = false;
     websocket_free(subscription->websocket);
     subscription->websocket = NULL;
     http_abort(source->http);

@@ -1,5 +1,5 @@
 /* Takes one source's new blocks as they are made: by subscribing to all transactions and headers,
- * or by polling its height if it has no WebSocket. It keeps the source's `followed`, `connected`,
+ * or by polling its height if it has no WebSocket. It keeps the source's `connected`,
  * `head` and `streamed` up to date, and stops by itself when the source fails. */
 #pragma once
 

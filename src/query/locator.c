@@ -48,7 +48,7 @@ struct search {
     endpoint_set asked, open, answered;
     endpoint_set fresh; /* they answered, and their heads are not old */
     endpoint_set exact; /* they have the date's block */
-    bool busy;        /* in a call during which questions may end */
+    bool busy;          /* in a call during which questions may end */
     bool out_of_patience;
     struct timer *timer;
     struct fault fault;
@@ -275,12 +275,13 @@ static void on_out_of_patience(void *context) {
 
 void locator_find(struct locator *locator, const int64_t *date, locator_done *done, void *context) {
     struct search *search = NEW(struct search);
-    *search = (struct search){.locator = locator,
-                              .by_date = date,
-                              .date = date ? *date : 0,
-                              .timer = timer_new(http_loop(locator->http), on_out_of_patience, search),
-                              .done = done,
-                              .context = context};
+    *search =
+        (struct search){.locator = locator,
+                        .by_date = date,
+                        .date = date ? *date : 0,
+                        .timer = timer_new(http_loop(locator->http), on_out_of_patience, search),
+                        .done = done,
+                        .context = context};
     fail(&search->fault, FAULT_UNAVAILABLE, "no RPC endpoint has a block yet");
     review(search);
 }
