@@ -104,6 +104,11 @@ static void save_position(struct alerts *alerts, uint64_t position) {
     committer_commit_within(service_committer(alerts->service), SECOND);
 }
 
+static void note_shown(struct alerts *alerts, bool shown) {
+    if (filter_note_shown(alerts->filter, shown))
+        committer_commit_within(service_committer(alerts->service), 0);
+}
+
 static void start_reading(struct alerts *alerts) {
     alerts->reader = reader_new(alerts->service, NULL, &(struct fault){0});
     if (!alerts->reader)
@@ -179,8 +184,11 @@ static void serve_records(struct alerts *alerts) {
         read_again(alerts);
     } else {
         bool live = alerts->records.count == 0;
-        if (!alerts->flushing)
+        if (!alerts->flushing) {
             alerts->prompt_since = NEVER;
+            /* Not after the sink's answer: a crash before it would lose the retraction. */
+            note_shown(alerts, true);
+        }
         alerts->flushing = true;
         present(alerts, live ? SHOWING_LIVE_RECORDS : SHOWING_RECORDS,
                 digest_alert(live ? &alerts->live_records : &alerts->records, alerts->service,
@@ -238,6 +246,7 @@ void alerts_done(struct alerts *alerts, bool shown) {
     if (alerts->showing == SHOWING_TROUBLES) {
         end_troubles(alerts, shown);
     } else if (alerts->showing != SHOWING_SAMPLE && !shown) {
+        note_shown(alerts, false);
         read_again(alerts);
     } else if (alerts->showing != SHOWING_SAMPLE && alerts->flushing) {
         digest_clear(alerts->showing == SHOWING_RECORDS ? &alerts->records : &alerts->live_records);

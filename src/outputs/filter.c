@@ -148,13 +148,22 @@ void filter_rewind(struct filter *filter) {
     filter->outdated = false;
 }
 
+bool filter_note_shown(struct filter *filter, bool shown) {
+    const char *id;
+    json_t *seq;
+    json_object_foreach (filter->passed, id, seq) {
+        AUTO_FREE char *name = note_name(filter, id);
+        if (shown)
+            store_put(store_of(filter), SHELF_STATE, name, json_incref(seq));
+        else
+            store_delete(store_of(filter), SHELF_STATE, name);
+    }
+    return json_object_size(filter->passed) > 0;
+}
+
 void filter_commit(struct filter *filter) {
     const char *id;
     json_t *value;
-    json_object_foreach (filter->passed, id, value) {
-        AUTO_FREE char *name = note_name(filter, id);
-        store_put(store_of(filter), SHELF_STATE, name, json_incref(value));
-    }
     json_object_foreach (filter->verdicts, id, value) {
         AUTO_FREE char *name = note_name(filter, id);
         store_delete(store_of(filter), SHELF_STATE, name);

@@ -29,6 +29,10 @@ bool filter_passes(struct filter *filter, json_t *record);
  * round again gives the up-to-date result. */
 bool filter_is_outdated(const struct filter *filter);
 
+/* Notes in the store that this round's records were shown, or after all were not. Returns whether
+ * that changed anything. */
+bool filter_note_shown(struct filter *filter, bool shown);
+
 void filter_rewind(struct filter *filter);
 void filter_commit(struct filter *filter);
 
