@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -139,7 +140,7 @@ struct exchange {
     char *suffix, *json;
     size_t limit;
     struct pace_turn turn;
-    unsigned tries;
+    unsigned tries, lost_turns;
     bool slash_changed, redirected;
     endpoint_done *done;
     void *context;
@@ -191,17 +192,30 @@ static void wait_for_turn(struct exchange *exchange) {
     http_wait(exchange->http, exchange->turn.time - now, on_turn, exchange);
 }
 
-/* After a refusal, be it of this request or of one ahead of it. */
-static void queue_again(struct exchange *exchange) {
+/* After a refusal, be it of this request or of one ahead of it. A request that has not been sent
+ * yet counts only those that it waited through, since the server may be refusing just one kind. */
+static bool gives_up(struct exchange *exchange) {
     struct pace_state pace = pace_state(exchange->endpoint->pace);
     bool unsure = pace.last_refusal == REFUSAL_UNSURE;
-    if (pace.refusals_in_a_row < (unsure ? UNSURE_IN_A_ROW : LIMITS_IN_A_ROW) &&
-        exchange->tries < TRIES_MAX)
-        wait_for_turn(exchange);
-    else if (unsure)
+    unsigned in_a_row = exchange->tries > 0 ? pace.refusals_in_a_row
+                                            : MIN(pace.refusals_in_a_row, ++exchange->lost_turns);
+    if (in_a_row < (unsure ? UNSURE_IN_A_ROW : LIMITS_IN_A_ROW) && exchange->tries < TRIES_MAX)
+        return false;
+    if (unsure)
         give_up_on_outage(exchange);
     else
         give_up_on_limit(exchange);
+    return true;
+}
+
+/* A refused request asks for its next turn only after the pause, which puts it behind the others.
+ */
+static void sit_out_pause(struct exchange *exchange) {
+    uint64_t now = clock_now(), resume_at = pace_state(exchange->endpoint->pace).resume_at;
+    if (resume_at > now + PACE_LONGEST_WAIT)
+        give_up_on_limit(exchange);
+    else
+        http_wait(exchange->http, MAX(resume_at, now) - now, on_turn, exchange);
 }
 
 static char *url_of(const struct exchange *exchange) {
@@ -234,8 +248,8 @@ static void on_turn(void *context, struct http_response *wait) {
         give_up_on_error(exchange, wait);
     else if (pace_turn_holds(exchange->endpoint->pace, exchange->turn))
         send_now(exchange);
-    else
-        queue_again(exchange);
+    else if (!gives_up(exchange))
+        wait_for_turn(exchange);
 }
 
 /* The one redirect that is followed, since it takes the request and its key nowhere else. */
@@ -259,7 +273,8 @@ static void on_response(void *context, struct http_response *response) {
     enum refusal refusal = refusal_of(response->status, response->retry_after);
     pace_note(endpoint->pace, exchange->turn, refusal, response->retry_after, clock_now());
     if (refusal != REFUSAL_NONE) {
-        queue_again(exchange);
+        if (!gives_up(exchange))
+            sit_out_pause(exchange);
     } else if (!follow_slash_redirect(exchange, response->redirect)) {
         endpoint->limited_since = 0;
         conclude(exchange, response, NULL);
