@@ -46,22 +46,24 @@ static json_t *parse(const struct http_response *response) {
     return values <= VALUES_MAX ? json_loadb(response->body, response->size, 0, NULL) : NULL;
 }
 
+/* An error from the contract itself is encrypted, and any backend would give it. */
+static bool is_contracts_error(const json_t *reply) {
+    const char *message = json_text_at(reply, "message");
+    return message && strstr(message, "encrypted: ");
+}
+
 /* A gateway's refusal has the form of an LCD's error, and may echo the API key. */
 static void redact_message(const struct endpoint *endpoint, json_t *reply) {
     AUTO_FREE char *message = copy_string(json_text_at(reply, "message"));
-    if (!message)
+    if (!message || is_contracts_error(reply))
         return;
     address_redact(endpoint->address, message, strlen(message));
-    json_object_set_new(reply, "message", json_string(message));
+    json_object_set_new(reply, "message", json_string_nocheck(message));
 }
 
-/* An error from the contract itself is encrypted, and any backend would give it. */
 static bool may_be_backends_fault(const struct http_response *response, const json_t *reply) {
-    const char *message = json_text_at(reply, "message");
-    bool node_error = message && json_object_get(reply, "code");
-    if (node_error && strstr(message, "encrypted: "))
-        return false;
-    return response->status >= 500 || (node_error && response->status == 404);
+    return !is_contracts_error(reply) &&
+           (response->status >= 500 || (response->status == 404 && json_object_get(reply, "code")));
 }
 
 static void send_request(struct get *get);
