@@ -217,10 +217,6 @@ struct alert troubles_alert(const struct troubles *troubles, bool discreet) {
     struct alert alert = {.warning = true};
     const char *subject = !troubles->watch ? "snip52d" : discreet ? "A watch" : troubles->watch;
     phrase_add(&alert.title, "", "%s needs attention", subject);
-    if (discreet && troubles->watch) {
-        alert.body = copy_string("See snip52ctl status");
-        return alert;
-    }
     phrase_add(&alert.body, "", "%s", troubles->problem);
     if (troubles->advice)
         phrase_add(&alert.body, "\n", "%s", troubles->advice);
