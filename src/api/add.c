@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <time.h>
 
 #include "base/clock.h"
 #include "base/json.h"
@@ -10,14 +11,12 @@
 #include "base/text.h"
 #include "model/credential.h"
 #include "model/name.h"
+#include "record/imitation.h"
 #include "record/known.h"
-#include "scan/look_back.h"
 #include "scan/point.h"
-#include "scan/refresh.h"
 
-/* How far from our node's tip an LCD is followed, to bring a counter into step. */
+/* How far behind the tip an LCD is followed, to bring a counter into step. */
 #define LCD_LAG_MAX 1000
-#define LCD_LEAD_MAX 20
 #define NAME_SUFFIX_LENGTH 6
 
 struct addition {
@@ -28,6 +27,7 @@ struct addition {
     char *subject;
     json_t *credential, *wanted;
     struct point since;
+    int64_t asked_at;
     struct location start; /* its tip is 0 if the watch existed and keeps its position */
 };
 
@@ -36,6 +36,7 @@ static void conclude(struct addition *addition, json_t *result, const struct fau
         reply_fault(addition->reply, fault);
     else
         reply_result(addition->reply, result);
+    scanner_expect_watches(addition->engine->scanner, -1);
     json_decref(addition->credential);
     json_decref(addition->wanted);
     free(addition->subject);
@@ -73,34 +74,30 @@ static char *choose_name(const struct addition *addition, const char *symbol) {
     return name;
 }
 
+/* A date lets the start be checked later, if one operator alone has given it. */
+static void set_start_date(const struct addition *addition, struct watch *watch) {
+    watch->start_date = addition->since.kind == POINT_DATE   ? addition->since.date
+                        : addition->since.kind == POINT_NONE ? addition->asked_at + 1
+                                                             : 0;
+    watch->start_is_unsure = watch->start_date && !addition->start.confirmed;
+}
+
 static struct watch *create_watch(const struct addition *addition,
                                   const struct findings *findings) {
     struct engine *engine = addition->engine;
-    struct contract *contract = registry_contract(&engine->registry, addition->contract);
-    if (!contract) {
-        contract = contract_new(addition->contract);
-        contract->token =
-            (struct token){copy_string(findings->token.symbol), findings->token.decimals};
-    }
+    struct watch *damaged = registry_by_subject(&engine->registry, addition->subject);
     AUTO_FREE char *name = addition->name ? copy_string(addition->name)
+                           : damaged      ? copy_string(damaged->name)
                                           : choose_name(addition, findings->token.symbol);
-    struct watch *watch = watch_new(name, contract, addition->account);
-    watch->first_height = addition->start.height;
+    if (damaged)
+        engine_remove(engine, damaged);
+    struct contract *contract = registry_contract(&engine->registry, addition->contract);
+    struct watch *watch =
+        watch_new(name, contract ? contract : contract_new(addition->contract), addition->account);
+    watch->needs.start = watch->needs.matched_from = addition->start.height;
+    set_start_date(addition, watch);
     engine_add(engine, watch, addition->start.tip);
     return watch;
-}
-
-/* Blocks may have been matched without the watch while its seed was being fetched. And a counter is
- * the LCD's, so the blocks between its height and our node's are read too. */
-static uint64_t look_back_to_start(const struct addition *addition, struct watch *watch,
-                                   uint64_t as_of) {
-    uint64_t tip = addition->start.tip;
-    struct range heights = {watch->first_height, MAX(tip, addition->engine->progress.seen)};
-    if (watch->counter_count > 0 && as_of > tip)
-        heights.last = MAX(heights.last, MIN(as_of, tip + LCD_LEAD_MAX));
-    if (watch->counter_count > 0 && as_of > 0)
-        heights.first = MIN(heights.first, MAX(as_of, tip - MIN(tip, LCD_LAG_MAX)) + 1);
-    return look_back_anew(addition->engine, watch, heights);
 }
 
 static void drop_unwanted_channels(struct watch *watch) {
@@ -108,72 +105,124 @@ static void drop_unwanted_channels(struct watch *watch) {
     for (unsigned i = 0; i < watch->contract->channel_count; i++)
         if (json_array_has_text(watch->wanted, snip52_channel_name(watch->contract->channels[i])))
             kept |= CHANNEL_BIT(i);
-    seeds_keep_only(&watch->seeds, kept);
-    for (size_t i = watch->counter_count; i-- > 0;)
-        if (!(kept & CHANNEL_BIT(watch->counters[i].channel))) {
-            counter_clear(&watch->counters[i]);
-            watch->counters[i] = watch->counters[--watch->counter_count];
-        }
+    watch_keep_channels(watch, kept);
 }
 
 static void take_findings(const struct addition *addition, struct watch *watch,
                           struct findings *findings) {
-    store_put(addition->engine->store, SHELF_CREDENTIAL, watch->subject,
-              json_incref(addition->credential));
+    registry_set_credential(&addition->engine->registry, watch, addition->credential);
     watch->by_permit = credential_is_permit(addition->credential);
     watch->credential_set_at = clock_now();
     json_decref(watch->wanted);
     watch->wanted = json_incref(addition->wanted);
-    refresh_apply(addition->engine, watch, findings);
+    refresher_apply(addition->engine->refresher, watch, findings,
+                    addition->start.confirmed ? addition->start.tip : 0);
     if (watch->wanted)
         drop_unwanted_channels(watch);
+}
+
+/* A counter is the LCD's, so the blocks between its height and the start are read too. */
+static uint64_t look_back_for_new(const struct addition *addition, struct watch *watch,
+                                  uint64_t as_of) {
+    uint64_t tip = addition->start.tip, first = watch->needs.start;
+    if (watch->counter_count > 0 && as_of > 0)
+        first = MIN(first, MAX(as_of, tip - MIN(tip, LCD_LAG_MAX)) + 1);
+    return coverage_owe(scanner_coverage(addition->engine->scanner), &watch->needs, first);
+}
+
+/* Repeating an `add` reads nothing again, unless it reaches further back or brings a channel. */
+static uint64_t look_back_since(const struct addition *addition, struct watch *watch,
+                                bool has_new_channels) {
+    struct coverage *coverage = scanner_coverage(addition->engine->scanner);
+    uint64_t first = addition->start.height, blocks = 0;
+    if (first < watch->needs.start) {
+        blocks = coverage_rescan(coverage, &watch->needs, first);
+        set_start_date(addition, watch);
+        starts_note(addition->engine->starts, watch);
+    }
+    return has_new_channels ? coverage_owe(coverage, &watch->needs, first) : blocks;
 }
 
 static json_t *store_watch(const struct addition *addition, struct watch *existing,
                            struct findings *findings) {
     struct engine *engine = addition->engine;
     struct watch *watch = existing ? existing : create_watch(addition, findings);
+    channel_set before = seeds_channels(&watch->seeds);
     take_findings(addition, watch, findings);
     uint64_t blocks = 0;
     if (!existing)
-        blocks = look_back_to_start(addition, watch, findings->as_of);
-    else if (addition->since.kind != POINT_NONE && addition->start.height < watch->first_height)
-        blocks = look_back_again(engine, watch,
-                                 (struct range){addition->start.height,
-                                                MAX(addition->start.tip, engine->progress.seen)});
-    engine_changed(engine, watch, existing ? "changed" : "added");
+        blocks = look_back_for_new(addition, watch, findings->answers.as_of);
+    else if (addition->since.kind != POINT_NONE)
+        blocks = look_back_since(addition, watch, seeds_channels(&watch->seeds) & ~before);
+    scanner_heights_added(engine->scanner);
+    registry_announce(&engine->registry, watch, existing ? "changed" : "added");
     json_t *result = watch_describe(watch);
     json_object_set_new(result, "replaced", json_boolean(existing));
     json_put_number(result, "blocks", blocks);
+    json_put_text(result, "imitates",
+                  imitated_token(engine->network->chain_id, watch->contract->address,
+                                 watch->contract->token.symbol));
     return result;
+}
+
+/* A damaged watch has no position to keep, so it is made anew. */
+static struct watch *find_existing(const struct addition *addition) {
+    struct watch *watch = registry_by_subject(&addition->engine->registry, addition->subject);
+    return watch && watch->health != HEALTH_DAMAGED ? watch : NULL;
+}
+
+/* A contract can answer with rows for none of the names that were asked for. */
+static bool check_rows(const struct addition *addition, const struct findings *findings,
+                       struct fault *fault) {
+    for (size_t i = 0; i < findings->answers.count; i++) {
+        const struct snip52_info *info = &findings->answers.list[i];
+        for (const struct snip52_info_row *row = info->rows; row < info->rows + info->count; row++)
+            if (row->channel &&
+                (!addition->wanted || json_array_has_text(addition->wanted, row->name)))
+                return true;
+    }
+    return fail(
+        fault, FAULT_UNSUPPORTED,
+        "the contract's channel_info has no row under any of the names that were asked for");
 }
 
 static void on_findings(void *context, struct findings *findings, unsigned queries,
                         const struct fault *fault) {
     (void)queries;
     struct addition *addition = context;
-    struct watch *existing = registry_by_subject(&addition->engine->registry, addition->subject);
+    struct watch *existing = find_existing(addition);
     struct fault clash;
     if (!fault && !existing && addition->start.tip == 0 &&
         !fail(&clash, FAULT_UNAVAILABLE, "the watch was removed meanwhile; try again"))
         fault = &clash;
-    if (!fault && !check_clashes(addition, &clash))
+    if (!fault && (!check_clashes(addition, &clash) || !check_rows(addition, findings, &clash)))
         fault = &clash;
     conclude(addition, fault ? NULL : store_watch(addition, existing, findings), fault);
 }
 
-static void inquire(struct addition *addition) {
-    struct question question = {addition->contract, addition->credential, addition->wanted, true};
-    inquiry_start(addition->engine, &question, on_findings, addition);
+static void ask_contract(struct addition *addition) {
+    struct question question = {.contract = addition->contract,
+                                .credential = addition->credential,
+                                .wanted = addition->wanted,
+                                .strict = true};
+    refresher_ask(addition->engine->refresher, question, on_findings, addition);
 }
 
 static void on_located(void *context, struct location location, const struct fault *fault) {
     struct addition *addition = context;
+    struct fault behind;
     addition->start = location;
+    /* An old tip is no "now": what lies between would be delivered as news. */
+    if (!fault && addition->since.kind == POINT_NONE && (location.behind || location.syncing) &&
+        !fail(&behind, FAULT_UNAVAILABLE,
+              "no RPC endpoint has a recent block, so it is not known where the chain is now: the "
+              "node is syncing or stalled, or this computer's clock is wrong; try later, or give "
+              "--since"))
+        fault = &behind;
     if (fault)
         conclude(addition, NULL, fault);
     else
-        inquire(addition);
+        ask_contract(addition);
 }
 
 static bool read_channels(struct addition *addition, json_t *channels, struct fault *fault) {
@@ -210,17 +259,19 @@ void add_watch(struct engine *engine, const json_t *params, struct reply reply) 
     struct addition *addition = NEW(struct addition);
     addition->engine = engine;
     addition->reply = reply;
+    addition->asked_at = time(NULL);
+    scanner_expect_watches(engine->scanner, 1);
     struct fault fault;
     if (!read_params(addition, params, &fault) || !check_clashes(addition, &fault)) {
         conclude(addition, NULL, &fault);
         return;
     }
-    const struct watch *existing = registry_by_subject(&engine->registry, addition->subject);
+    const struct watch *existing = find_existing(addition);
     if (existing && !addition->wanted)
         addition->wanted = json_incref(existing->wanted);
     /* The tip is taken first, so that nothing falls between it and the seed. */
     if (existing && addition->since.kind == POINT_NONE)
-        inquire(addition);
+        ask_contract(addition);
     else
-        point_locate(engine, addition->since, on_located, addition);
+        point_locate(engine->locator, engine->scanner, addition->since, on_located, addition);
 }

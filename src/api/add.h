@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/reply.h"
-#include "scan/engine.h"
+#include "engine/engine.h"
 
 /* Changes nothing unless the contract gives a seed. */
 void add_watch(struct engine *engine, const json_t *params, struct reply reply);

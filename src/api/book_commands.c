@@ -1,5 +1,6 @@
 #include "api/command.h"
 #include "books/reconcile.h"
+#include "engine/engine.h"
 
 static void run_reconcile(const struct call *call) {
     struct point since;

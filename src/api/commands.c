@@ -1,7 +1,6 @@
 #include "api/commands.h"
 
 #include "api/command.h"
-#include "api/committer.h"
 #include "api/params.h"
 #include "api/service_parts.h"
 #include "base/json.h"

@@ -1,20 +1,3 @@
-/* Holds the replies of commands that wrote until their writes are durable. Commands that finish
- * close together share one sync, which is what makes an import or a stream of acknowledgements
- * fast. */
 #pragma once
 
-#include <systemd/sd-event.h>
-
-#include "base/reply.h"
-#include "store/store.h"
-
-struct committer *committer_new(sd_event *loop, struct store *store);
-
-/* Commits, and sends what is held. */
-void committer_free(struct committer *committer);
-
-/* For a write that nobody waits for. */
-void committer_commit_within(struct committer *committer, uint64_t delay);
-
-/* A reply that passes a fault on at once, and a result after the next commit. */
-struct reply committer_guard(struct committer *committer, struct reply reply);
+#include "store/committer.h"

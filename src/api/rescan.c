@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "scan/look_back.h"
 
 struct rescanning {
     struct engine *engine;
@@ -13,19 +12,22 @@ struct rescanning {
     struct reply reply;
 };
 
-static json_t *start_job(const struct rescanning *rescanning, struct location location) {
+static json_t *look_back(const struct rescanning *rescanning, struct location location) {
     struct engine *engine = rescanning->engine;
-    struct range heights = {location.height, MAX(location.tip, engine->progress.seen)};
+    struct coverage *coverage = scanner_coverage(engine->scanner);
+    struct range heights = {location.height, MAX(location.tip, coverage_highest_read(coverage))};
     uint64_t blocks = 0, watches = 0;
     for (size_t i = 0; i < registry_count(&engine->registry); i++) {
         struct watch *watch = registry_at(&engine->registry, i);
-        if (rescanning->subject && !text_equal(watch->subject, rescanning->subject))
+        if ((rescanning->subject && !text_equal(watch->subject, rescanning->subject)) ||
+            watch->health == HEALTH_DAMAGED)
             continue;
-        blocks = look_back_again(engine, watch, heights);
-        watch_save(watch, engine->store);
+        blocks = coverage_rescan(coverage, &watch->needs, heights.first);
+        registry_save(&engine->registry, watch);
         watches++;
     }
-    engine->hooks.progressed(engine->hooks.context);
+    scanner_heights_added(engine->scanner);
+    TELL(engine->registry.observers, progressed);
     return json_pack("{s:I, s:I, s:I, s:I}", "from", (json_int_t)heights.first, "to",
                      (json_int_t)heights.last, "blocks", (json_int_t)blocks, "watches",
                      (json_int_t)watches);
@@ -36,7 +38,7 @@ static void on_located(void *context, struct location location, const struct fau
     if (fault)
         reply_fault(rescanning->reply, fault);
     else
-        reply_result(rescanning->reply, start_job(rescanning, location));
+        reply_result(rescanning->reply, look_back(rescanning, location));
     free(rescanning->subject);
 }
 
@@ -50,5 +52,5 @@ void rescan(struct engine *engine, const struct watch *watch, struct point since
     }
     struct rescanning *rescanning = NEW(struct rescanning);
     *rescanning = (struct rescanning){engine, watch ? copy_string(watch->subject) : NULL, reply};
-    point_locate(engine, since, on_located, rescanning);
+    point_locate(engine->locator, engine->scanner, since, on_located, rescanning);
 }

@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "scan/refresh.h"
 
 struct request {
     const char *chain_id;
@@ -60,5 +59,5 @@ void seed_update(struct engine *engine, const struct watch *watch, json_t *signa
                  struct reply reply) {
     struct request *request = NEW(struct request);
     *request = (struct request){engine->network->chain_id, json_incref(signature), reply};
-    refresh_now(engine, watch, on_refreshed, request);
+    refresher_refresh(engine->refresher, watch, on_refreshed, request);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/reply.h"
-#include "scan/engine.h"
+#include "engine/engine.h"
 
 /* Gives the document to sign or, with its `signature`, the message to execute. */
 void seed_update(struct engine *engine, const struct watch *watch, json_t *signature,

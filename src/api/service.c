@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "api/committer.h"
-#include "api/copier.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/timer.h"
-#include "scan/status.h"
+#include "engine/migration.h"
+#include "engine/status.h"
+#include "store/backup.h"
 #include "store/records.h"
 
 #define STORE_RETRY (3 * SECOND)
@@ -25,37 +25,25 @@
     "Free some disk space, or if the store is damaged restore a backup. Missed blocks are read "   \
     "afterwards."
 
-#define TELL_OBSERVERS(service, event, ...)                                                        \
-    for (struct observer *observer = (service)->observers; observer; observer = observer->next)    \
-        if (observer->event)                                                                       \
-    observer->event(observer->context, ##__VA_ARGS__)
-
 struct service {
     sd_event *loop;
     const struct network *network;
-    struct observer *observers;
+    struct observers observers;
+    struct observer observer;
     enum state state;
     struct fault trouble; /* why there is no engine */
     uint64_t troubled_at;
     struct store *store;
     struct committer *committer;
-    struct copier *copier;
+    struct backup *backup;
     struct engine *engine;
     struct timer *store_timer, *outage_timer;
     unsigned outage_ticks;
 };
 
-static void tell_trouble(void *context, const char *watch, const char *problem,
-                         const char *advice) {
-    TELL_OBSERVERS((struct service *)context, trouble, watch, problem, advice);
-}
-
-static void tell_watch_changed(void *context, const char *name, const char *change) {
-    TELL_OBSERVERS((struct service *)context, watch_changed, name, change);
-}
-
 static void tell_records(void *context) {
-    TELL_OBSERVERS((struct service *)context, records_stored);
+    struct service *service = context;
+    TELL(&service->observers, records_stored);
 }
 
 static void await_outage_tick(struct service *service) {
@@ -69,8 +57,9 @@ static void on_outage_tick(void *context) {
         return;
     }
     log_error("no RPC endpoint has sent a recent block for a long time");
-    tell_trouble(service, NULL, "No node has sent a recent block for a long time.",
-                 "Missed blocks are read once one does. 'snip52ctl status' has the details.");
+    service_report_trouble(
+        service, NULL, "No node has sent a recent block for a long time.",
+        "Missed blocks are read once one does. 'snip52ctl status' has the details.");
 }
 
 static void set_state(struct service *service, enum state state) {
@@ -84,7 +73,7 @@ static void set_state(struct service *service, enum state state) {
         await_outage_tick(service);
     }
     log_debug("state: %s", state_name(state));
-    TELL_OBSERVERS(service, state_changed);
+    TELL(&service->observers, state_changed);
 }
 
 static void on_progress(void *context) {
@@ -106,9 +95,8 @@ static void stop_engine(struct service *service) {
 }
 
 static void start_engine(struct service *service) {
-    service->engine =
-        engine_new(service->loop, service->network, service->store,
-                   (struct engine_hooks){on_progress, tell_watch_changed, tell_trouble, service});
+    service->engine = engine_new(service->loop, service->network, service->store,
+                                 service->committer, &service->observers);
     if (store_failure(service->store))
         timer_start(service->store_timer, STORE_RETRY);
     on_progress(service);
@@ -121,10 +109,10 @@ static void wait_out(struct service *service, enum state state, const struct fau
     /* A disk that is nearly full fails again and again, and one alert covers it. */
     if (service->trouble.kind != fault->kind ||
         (state != service->state && clock_now() - service->troubled_at > HOUR))
-        tell_trouble(service, NULL,
-                     key ? "Not listening: the store's key is locked or missing."
-                         : "Not listening: the store cannot be used.",
-                     key ? KEY_ADVICE : STORE_ADVICE);
+        service_report_trouble(service, NULL,
+                               key ? "Not listening: the store's key is locked or missing."
+                                   : "Not listening: the store cannot be used.",
+                               key ? KEY_ADVICE : STORE_ADVICE);
     service->troubled_at = clock_now();
     service->trouble = *fault;
     set_state(service, state);
@@ -135,10 +123,14 @@ static bool open_store(struct service *service, struct fault *fault) {
     service->store =
         store_open(service->network->chain_id,
                    (struct store_hooks){tell_records, on_store_failed, service}, fault);
+    if (service->store && !migration_run(service->store, fault)) {
+        store_close(service->store);
+        service->store = NULL;
+    }
     if (!service->store)
         return false;
     service->committer = committer_new(service->loop, service->store);
-    service->copier = copier_new(service->loop, service->store);
+    service->backup = backup_new(service->loop, service->store);
     start_engine(service);
     return true;
 }
@@ -190,9 +182,16 @@ bool service_start(struct service *service, const struct network *network, struc
     return fault->kind == FAULT_UNAVAILABLE;
 }
 
+void service_rebuild_engine(struct service *service) {
+    stop_engine(service);
+    start_engine(service);
+}
+
 struct service *service_new(sd_event *loop) {
     struct service *service = NEW(struct service);
     service->loop = loop;
+    service->observer = (struct observer){.progressed = on_progress, .context = service};
+    service_observe(service, &service->observer);
     service->store_timer = timer_new(loop, on_store_timer, service);
     service->outage_timer = timer_new(loop, on_outage_tick, service);
     return service;
@@ -200,14 +199,14 @@ struct service *service_new(sd_event *loop) {
 
 void service_stop(struct service *service) {
     fail(&service->trouble, FAULT_UNAVAILABLE, "the daemon is stopping");
-    copier_free(service->copier);
-    service->copier = NULL;
+    backup_free(service->backup);
+    service->backup = NULL;
     stop_engine(service);
     committer_free(service->committer);
     service->committer = NULL;
     store_close(service->store);
     service->store = NULL;
-    service->observers = NULL;
+    service->observers.first = NULL;
 }
 
 void service_free(struct service *service) {
@@ -217,21 +216,16 @@ void service_free(struct service *service) {
 }
 
 void service_observe(struct service *service, struct observer *observer) {
-    observer->next = service->observers;
-    service->observers = observer;
+    observers_add(&service->observers, observer);
 }
 
 void service_unobserve(struct service *service, struct observer *observer) {
-    struct observer **link = &service->observers;
-    while (*link && *link != observer)
-        link = &(*link)->next;
-    if (*link)
-        *link = observer->next;
+    observers_remove(&service->observers, observer);
 }
 
 void service_report_trouble(struct service *service, const char *watch, const char *problem,
                             const char *advice) {
-    tell_trouble(service, watch, problem, advice);
+    TELL(&service->observers, trouble, watch, problem, advice);
 }
 
 struct store *service_store(const struct service *service, struct fault *fault) {
@@ -252,8 +246,8 @@ struct committer *service_committer(const struct service *service) {
     return service->committer;
 }
 
-struct copier *service_copier(const struct service *service) {
-    return service->copier;
+struct backup *service_backup(const struct service *service) {
+    return service->backup;
 }
 
 enum state service_state(const struct service *service) {
@@ -278,26 +272,8 @@ const struct token *service_token(const struct service *service, const char *con
     return contract_token(registry_contract(&service->engine->registry, contract));
 }
 
-bool service_is_muted(const struct service *service, const char *name) {
-    const struct watch *watch =
-        service->engine && name ? registry_by_name(&service->engine->registry, name) : NULL;
-    return watch && watch->muted;
-}
-
-uint64_t service_alerted_seq(const struct service *service) {
-    json_auto_t *seq = service->store ? store_get(service->store, SHELF_STATE, "alerts") : NULL;
-    return (uint64_t)json_integer_value(seq);
-}
-
-void service_set_alerted_seq(struct service *service, uint64_t seq) {
-    if (!service->committer)
-        return;
-    store_put(service->store, SHELF_STATE, "alerts", json_integer((json_int_t)seq));
-    committer_commit_within(service->committer, SECOND);
-}
-
 const struct observer *service_observers(const struct service *service) {
-    return service->observers;
+    return service->observers.first;
 }
 
 json_t *service_status(const struct service *service) {
@@ -307,18 +283,19 @@ json_t *service_status(const struct service *service) {
                        : service->store ? STATE_STORE_FAILED
                                         : service->state;
     json_t *status = json_pack(
-        "{s:s, s:s, s:s, s:b, s:b, s:i, s:i, s:i, s:[], s:I, s:i, s:[], s:[], s:[], s:[]}",
+        "{s:s, s:s, s:s, s:b, s:b, s:i, s:i, s:i, s:[], s:I, s:i, s:i, s:i, s:{}, s:[], s:[], "
+        "s:[], s:[]}",
         "version", SNIP52D_VERSION, "chain_id", service_chain_id(service), "state",
         state_name(state), "ok", false, "caught_up", state == STATE_LIVE || state == STATE_IDLE,
         "tip", 0, "scanned", 0, "blocks_left", 0, "look_backs", "last_seq",
-        (json_int_t)service_last_seq(service), "watch_count", 0, "watches", "gaps", "endpoints",
-        "problems");
+        (json_int_t)service_last_seq(service), "watch_count", 0, "unconfirmed", 0, "gap_count", 0,
+        "health", "watches", "gaps", "endpoints", "problems");
     if (engine)
         status_describe(engine, status);
     else
-        status_add_problem(status, NULL, obstacle.message,
+        status_add_problem(status, state_name(state), NULL, obstacle.message,
                            state == STATE_WAITING_FOR_KEY ? KEY_ADVICE : STORE_ADVICE);
-    TELL_OBSERVERS(service, describe, status);
+    TELL(&service->observers, describe, status);
     json_object_set_new(status, "ok",
                         json_boolean(json_array_size(json_object_get(status, "problems")) == 0));
     return status;

@@ -2,32 +2,15 @@
  * answering while the store waits for its key or for room on the disk. */
 #pragma once
 
-#include <jansson.h>
 #include <systemd/sd-event.h>
 
 #include "base/fault.h"
+#include "engine/state.h"
+#include "model/observer.h"
 #include "net/network.h"
 #include "record/token.h"
-#include "scan/state.h"
 
 struct service;
-
-/* Any callback may be NULL. */
-struct observer {
-    /* Records up to service_last_seq() are now durable. */
-    void (*records_stored)(void *context);
-    void (*state_changed)(void *context);
-    /* `change` is "added", "changed" or "removed". */
-    void (*watch_changed)(void *context, const char *name, const char *change);
-    /* Something that the user has to mend, said once. It names no amount, token or address;
-     * `watch` is the name of the watch that it concerns, or NULL. */
-    void (*trouble)(void *context, const char *watch, const char *problem, const char *advice);
-    /* Adds its own members and problems to the result of `status`. */
-    void (*describe)(void *context, json_t *status);
-    const struct command *commands; /* that it offers: a table as in api/command.h */
-    void *context;
-    struct observer *next;
-};
 
 struct service *service_new(sd_event *loop);
 
@@ -59,8 +42,3 @@ uint64_t service_tip(const struct service *service);
 
 /* NULL unless a watched `contract` is a SNIP-20 token. */
 const struct token *service_token(const struct service *service, const char *contract);
-bool service_is_muted(const struct service *service, const char *watch);
-
-/* The last record that alerts have dealt with, kept across restarts. */
-uint64_t service_alerted_seq(const struct service *service);
-void service_set_alerted_seq(struct service *service, uint64_t seq);

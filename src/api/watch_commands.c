@@ -3,25 +3,28 @@
 #include <sys/param.h>
 
 #include "api/add.h"
-#include "api/committer.h"
-#include "api/consumer.h"
-#include "api/copier.h"
-#include "api/params.h"
 #include "api/rescan.h"
 #include "api/seed_update.h"
 #include "api/service_parts.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "books/reconcile.h"
 #include "model/name.h"
-#include "scan/refresher.h"
+#include "store/backup.h"
 #include "store/records.h"
 
 #define PAGE_LIMIT 1000
 
 static void run_add(const struct call *call) {
     add_watch(call->engine, call->params, call->reply);
+}
+
+/* With its alert settings. */
+static json_t *describe(const struct call *call, const struct watch *watch) {
+    json_t *description = watch_describe(watch);
+    json_auto_t *settings = store_get(call->engine->store, SHELF_ALERT_SETTINGS, watch->subject);
+    json_object_update(description, settings);
+    return description;
 }
 
 static void run_list(const struct call *call) {
@@ -34,7 +37,7 @@ static void run_list(const struct call *call) {
         MIN(registry_count(registry), first + (limit ? MIN(limit, PAGE_LIMIT) : PAGE_LIMIT));
     json_t *watches = json_array();
     for (size_t i = first; i < end; i++)
-        json_array_append_new(watches, watch_describe(registry_at(registry, i)));
+        json_array_append_new(watches, describe(call, registry_at(registry, i)));
     const char *next = end < registry_count(registry) ? registry_at(registry, end - 1)->name : NULL;
     reply_result(call->reply, json_pack("{s:o, s:s*}", "watches", watches, "next", next));
 }
@@ -54,30 +57,66 @@ static void run_remove(const struct call *call) {
         call_reply_unknown_watch(call);
 }
 
-static void run_from_point(const struct call *call,
-                           void (*run)(struct engine *, const struct watch *, struct point,
-                                       struct reply)) {
+static void run_watch(const struct call *call) {
+    const struct registry *registry = &call->engine->registry;
+    const char *given = json_text_at(call->params, "account");
+    char account[SNIP52_ADDRESS_MAX];
+    struct snip52_error error;
+    struct fault fault = {0};
+    if (!given == !call->watch)
+        fail(&fault, FAULT_INVALID, "give a `name` or an `account`");
+    else if (given && snip52_address_normalize(given, account, &error) != SNIP52_OK)
+        fail(&fault, FAULT_INVALID, "the account is %s", error.text);
+    if (fault.kind) {
+        reply_fault(call->reply, &fault);
+        return;
+    }
+    json_t *watches = call->watch ? json_pack("[o]", describe(call, call->watch)) : json_array();
+    for (size_t i = 0; given && i < registry->contracts.count; i++) {
+        const struct contract *contract = registry->contracts.items[i];
+        AUTO_FREE char *subject = watch_subject(contract->address, account);
+        const struct watch *watch = registry_by_subject(registry, subject);
+        if (watch)
+            json_array_append_new(watches, describe(call, watch));
+    }
+    reply_result(call->reply, json_pack("{s:o}", "watches", watches));
+}
+
+static void run_rescan(const struct call *call) {
     struct point since;
     struct fault fault;
     if (point_read(call->params, "since", &since, &fault))
-        run(call->engine, call->watch, since, call->reply);
+        rescan(call->engine, call->watch, since, call->reply);
     else
         reply_fault(call->reply, &fault);
 }
 
-static void run_rescan(const struct call *call) {
-    run_from_point(call, rescan);
+static void run_reset(const struct call *call) {
+    if (!scanner_chain(call->engine->scanner).reset) {
+        struct fault fault;
+        fail(&fault, FAULT_INVALID,
+             "the nodes show no sign that the chain was reset, so nothing was erased");
+        reply_fault(call->reply, &fault);
+        return;
+    }
+    size_t watches = registry_count(&call->engine->registry);
+    uint64_t purged = engine_forget_chain(call->engine);
+    service_rebuild_engine(call->service);
+    reply_result(call->reply, json_pack("{s:I, s:I}", "watches", (json_int_t)watches, "purged",
+                                        (json_int_t)purged));
 }
 
 static void run_dismiss(const struct call *call) {
     size_t dismissed = 0;
     for (size_t i = 0; i < registry_count(&call->engine->registry); i++) {
         struct watch *watch = registry_at(&call->engine->registry, i);
-        if (watch->gaps.count == 0 || (call->watch && watch != call->watch))
+        if (call->watch && watch != call->watch)
             continue;
-        dismissed += watch->gaps.count;
-        ranges_clear(&watch->gaps);
-        engine_changed(call->engine, watch, "changed");
+        AUTO(ranges_clear) struct ranges gaps = watch_gaps(watch);
+        dismissed += gaps.count;
+        watch_dismiss_gaps(watch);
+        if (gaps.count > 0)
+            registry_announce(&call->engine->registry, watch, "changed");
     }
     reply_result(call->reply, json_pack("{s:I}", "dismissed", (json_int_t)dismissed));
 }
@@ -124,13 +163,15 @@ static void run_trust(const struct call *call) {
 }
 
 static void run_backup(const struct call *call) {
-    copier_start(service_copier(call->service), json_text_at(call->params, "folder"), call->reply);
+    backup_start(service_backup(call->service), json_text_at(call->params, "folder"), call->reply);
 }
 
 const struct command watch_commands[] = {
     {"add", "name:s contract:s! channels:a since:* address:s viewing_key:s permit:o signature:*",
      WRITES, run_add},
     {"list", "after:s limit:n", NEEDS_ENGINE, run_list},
+    {"watch", "name:s account:s", NAMES_WATCH, run_watch},
+    {"reset", "", WRITES, run_reset},
     {"remove", "name:s! purge:b", WRITES, run_remove},
     {"rescan", "name:s since:*!", WRITES | NAMES_WATCH, run_rescan},
     {"dismiss", "name:s", WRITES | NAMES_WATCH, run_dismiss},

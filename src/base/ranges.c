@@ -6,44 +6,66 @@
 
 #include "base/memory.h"
 
-static void insert_run(struct ranges *set, size_t at, struct range run) {
-    set->runs = grow(set->runs, set->count, sizeof(run));
-    memmove(&set->runs[at + 1], &set->runs[at], (set->count++ - at) * sizeof(run));
-    set->runs[at] = run;
+/* The position of the first run that ends at or above `number`. */
+static size_t position_of(const struct ranges *set, uint64_t number) {
+    size_t low = 0, high = set->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (set->runs[middle].last < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
-static void delete_run(struct ranges *set, size_t at) {
-    memmove(&set->runs[at], &set->runs[at + 1], (--set->count - at) * sizeof(*set->runs));
+/* Puts `count` runs in place of those from `at` up to `end`. */
+static void splice(struct ranges *set, size_t at, size_t end, const struct range *runs,
+                   size_t count) {
+    if (at == end && count == 0)
+        return;
+    if (count > end - at)
+        set->runs = grow(set->runs, set->count, sizeof(*runs));
+    memmove(&set->runs[at + count], &set->runs[end], (set->count - end) * sizeof(*runs));
+    memcpy(&set->runs[at], runs, count * sizeof(*runs));
+    set->count = set->count - (end - at) + count;
 }
 
 void ranges_remove(struct ranges *set, struct range removed) {
-    for (size_t i = 0; i < set->count && set->runs[i].first <= removed.last;) {
-        struct range run = set->runs[i];
-        if (run.last < removed.first) {
-            i++;
-            continue;
-        }
-        delete_run(set, i);
-        if (run.first < removed.first)
-            insert_run(set, i++, (struct range){run.first, removed.first - 1});
-        if (run.last > removed.last)
-            insert_run(set, i++, (struct range){removed.last + 1, run.last});
-    }
+    if (removed.first > removed.last)
+        return;
+    size_t at = position_of(set, removed.first), end = at, count = 0;
+    while (end < set->count && set->runs[end].first <= removed.last)
+        end++;
+    struct range rest[2];
+    if (at < end && set->runs[at].first < removed.first)
+        rest[count++] = (struct range){set->runs[at].first, removed.first - 1};
+    if (at < end && set->runs[end - 1].last > removed.last)
+        rest[count++] = (struct range){removed.last + 1, set->runs[end - 1].last};
+    splice(set, at, end, rest, count);
 }
 
 void ranges_add(struct ranges *set, struct range added) {
-    ranges_remove(set, added);
-    size_t at = 0;
-    while (at < set->count && set->runs[at].last < added.first)
-        at++;
-    if (at < set->count && set->runs[at].first - 1 == added.last) {
-        added.last = set->runs[at].last;
-        delete_run(set, at);
-    }
-    if (at > 0 && set->runs[at - 1].last + 1 == added.first)
-        set->runs[at - 1].last = added.last;
-    else
-        insert_run(set, at, added);
+    if (added.first > added.last)
+        return;
+    size_t at = position_of(set, MAX(added.first, 1) - 1), end = at;
+    for (; end < set->count && MAX(set->runs[end].first, 1) - 1 <= added.last; end++)
+        added = (struct range){MIN(added.first, set->runs[end].first),
+                               MAX(added.last, set->runs[end].last)};
+    splice(set, at, end, &added, 1);
+}
+
+void ranges_remove_all(struct ranges *set, const struct ranges *removed) {
+    for (size_t i = 0; i < removed->count && set->count > 0; i++)
+        ranges_remove(set, removed->runs[i]);
+}
+
+void ranges_keep(struct ranges *set, const struct ranges *kept) {
+    struct ranges common = {0};
+    for (size_t i = 0; i < set->count; i++)
+        ranges_add_within(&common, kept, set->runs[i]);
+    ranges_clear(set);
+    *set = common;
 }
 
 void ranges_clear(struct ranges *set) {
@@ -52,19 +74,31 @@ void ranges_clear(struct ranges *set) {
 }
 
 const struct range *ranges_run_at(const struct ranges *set, uint64_t number) {
-    for (size_t i = set->count; i-- > 0;)
-        if (set->runs[i].first <= number)
-            return number <= set->runs[i].last ? &set->runs[i] : NULL;
-    return NULL;
+    size_t at = position_of(set, number);
+    return at < set->count && set->runs[at].first <= number ? &set->runs[at] : NULL;
+}
+
+bool ranges_overlap(const struct ranges *set, struct range range) {
+    size_t at = position_of(set, range.first);
+    return range.first <= range.last && at < set->count && set->runs[at].first <= range.last;
+}
+
+struct range ranges_hull(const struct ranges *set) {
+    return (struct range){set->runs[0].first, set->runs[set->count - 1].last};
+}
+
+uint64_t ranges_size(const struct ranges *set) {
+    uint64_t size = 0;
+    for (size_t i = 0; i < set->count; i++)
+        size += set->runs[i].last - set->runs[i].first + 1;
+    return size;
 }
 
 void ranges_add_within(struct ranges *set, const struct ranges *source, struct range bounds) {
-    for (size_t i = 0; i < source->count; i++) {
-        struct range part = {MAX(source->runs[i].first, bounds.first),
-                             MIN(source->runs[i].last, bounds.last)};
-        if (part.first <= part.last)
-            ranges_add(set, part);
-    }
+    for (size_t i = position_of(source, bounds.first);
+         i < source->count && source->runs[i].first <= bounds.last; i++)
+        ranges_add(set, (struct range){MAX(source->runs[i].first, bounds.first),
+                                       MIN(source->runs[i].last, bounds.last)});
 }
 
 void ranges_add_missing(struct ranges *set, const struct snip52_ledger *ledger,

@@ -1,4 +1,4 @@
-books_dependencies = [scan, libcrypto]
+books_dependencies = [engine, libcrypto]
 books = declare_dependency(
   link_with: static_library('books',
     'movements.c', 'pairing.c', 'reconcile.c', 'settlement.c',

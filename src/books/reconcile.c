@@ -9,7 +9,6 @@
 #include "base/memory.h"
 #include "books/settlement.h"
 #include "record/known.h"
-#include "scan/refresh.h"
 
 /* An LCD this many blocks behind our scan is lagging, even if no record shows it. */
 #define TOLERATED_LAG 10
@@ -49,11 +48,7 @@ static struct watch *find_watch(const struct reconciling *reconciling, struct fa
 
 /* The highest height that the watch is through with. */
 static uint64_t scanned_for(const struct engine *engine, const struct watch *watch) {
-    const struct progress *progress = &engine->progress;
-    uint64_t scanned = progress_scanned(progress);
-    if (!progress_is_looking_back(progress, watch->look_back.job))
-        return scanned;
-    return MIN(scanned, MAX(watch->look_back.first, progress_lowest_open(progress)) - 1);
+    return coverage_scanned_for(scanner_coverage(engine->scanner), &watch->needs);
 }
 
 static json_t *describe_movement(const struct movement *movement) {
@@ -108,10 +103,8 @@ static json_t *settle(struct reconciling *reconciling, struct watch *watch,
         (history->skipped == 0 || fault->kind != FAULT_UNAVAILABLE || appended == UINT64_MAX))
         return NULL;
     struct range covered = {reconciling->first, MIN(scanned, as_of)};
-    if (watch->gaps.count > 0 && covered.first <= covered.last && history->skipped == 0) {
-        ranges_remove(&watch->gaps, covered);
-        engine_changed(engine, watch, "changed");
-    }
+    if (history->skipped == 0)
+        scanner_settle(engine->scanner, watch, covered);
     json_t *result = describe(watch, movements, covered, appended);
     describe_history(reconciling, watch, history, result);
     return result;
@@ -154,10 +147,9 @@ static void on_refreshed(void *context, const struct refreshed *refreshed) {
         conclude(reconciling, NULL, refreshed->fault);
         return;
     }
-    reconciling->as_of = refreshed->findings->as_of;
+    reconciling->as_of = refreshed->findings->answers.as_of;
     const struct watch *watch = refreshed->watch;
-    json_auto_t *credential =
-        store_get(reconciling->engine->store, SHELF_CREDENTIAL, watch->subject);
+    json_auto_t *credential = registry_credential(&reconciling->engine->registry, watch);
     struct history_request request = {.endpoint = refreshed->findings->endpoint,
                                       .contract = watch->contract->address,
                                       .account = watch_account(watch),
@@ -176,7 +168,7 @@ static void on_located(void *context, struct location location, const struct fau
     }
     reconciling->first = location.height;
     reconciling->scanned = scanned_for(reconciling->engine, watch);
-    refresh_now(reconciling->engine, watch, on_refreshed, reconciling);
+    refresher_refresh(reconciling->engine->refresher, watch, on_refreshed, reconciling);
 }
 
 void reconcile(struct engine *engine, const struct watch *watch, struct point since,
@@ -192,8 +184,8 @@ void reconcile(struct engine *engine, const struct watch *watch, struct point si
              "\"%s\" is not on a SNIP-20 token, so it has no history to read", watch->name);
         conclude(reconciling, NULL, &fault);
     } else if (since.kind == POINT_NONE) {
-        on_located(reconciling, (struct location){.height = watch->first_height}, NULL);
+        on_located(reconciling, (struct location){.height = watch->needs.start}, NULL);
     } else {
-        point_locate(engine, since, on_located, reconciling);
+        point_locate(engine->locator, engine->scanner, since, on_located, reconciling);
     }
 }

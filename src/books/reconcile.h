@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/reply.h"
+#include "engine/engine.h"
 #include "scan/point.h"
 
 /* Without a point it goes back to the watch's start. */

@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "books/pairing.h"
-#include "scan/record.h"
+#include "scan/recorder.h"
 #include "store/records.h"
 
 struct gap {

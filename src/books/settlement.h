@@ -3,7 +3,7 @@
 #pragma once
 
 #include "books/movements.h"
-#include "scan/engine.h"
+#include "model/registry.h"
 
 struct settlement {
     const struct watch *watch;

@@ -35,6 +35,8 @@ static void add_heights(struct table *table, const json_t *status) {
         add_number(table, "Scanned", status, "scanned");
     if (json_number_at(status, "blocks_left") > 0)
         add_number(table, "Blocks left", status, "blocks_left");
+    if (json_number_at(status, "unconfirmed") > 0)
+        add_number(table, "Unconfirmed", status, "unconfirmed");
     json_array_foreach (json_object_get(status, "look_backs"), i, range) {
         AUTO_FREE char *note = format("%" PRIu64 " left", json_number_at(range, "blocks_left"));
         add_range(table, "Look back", range, note);
@@ -50,11 +52,25 @@ static void add_endpoints(struct table *table, const json_t *status) {
     json_array_foreach (json_object_get(status, "endpoints"), i, endpoint) {
         const char *url = text_at(endpoint, "url"), *error = json_text_at(endpoint, "error");
         bool rpc = text_equal(text_at(endpoint, "role"), "rpc");
-        bool in_use = rpc && text_equal(url, json_text_at(status, "endpoint"));
         table_add(table, BOLD, rpc ? "RPC" : "LCD");
-        table_add(table, PLAIN, "%s%s", url, in_use ? " (in use)" : "");
+        table_add(table, PLAIN, "%s%s%s", url,
+                  json_flag_at(endpoint, "following") ? " (in use)" : "",
+                  json_number_at(endpoint, "outvoted") ? " (outvoted)" : "");
         if (error)
             add_row(table, "", NOTABLE, error);
+    }
+}
+
+static void add_hooks(struct table *table, const json_t *status) {
+    size_t i;
+    json_t *hook;
+    json_array_foreach (json_object_get(status, "hooks"), i, hook) {
+        table_add(table, BOLD, "Hook");
+        table_add(table, json_number_at(hook, "failures") ? BAD : PLAIN,
+                  "%s (%" PRIu64 " to send%s%s)", text_at(hook, "name"),
+                  json_number_at(hook, "backlog"),
+                  json_text_at(hook, "last_answer") ? "; last answer: " : "",
+                  text_at(hook, "last_answer"));
     }
 }
 
@@ -67,6 +83,7 @@ static void show_overview(const json_t *status) {
     add_number(&table, "Watches", status, "watch_count");
     add_number(&table, "Last record", status, "last_seq");
     add_endpoints(&table, status);
+    add_hooks(&table, status);
     table_flush(&table);
 }
 

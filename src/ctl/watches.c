@@ -36,10 +36,15 @@ void watches_tabulate(struct table *table, const json_t *watch, bool brief) {
         table_start(table, brief ? COLUMNS : COLUMNS " CHANNELS");
     const char *state = text_at(watch, "state"), *symbol = json_text_at(watch, "symbol");
     AUTO_FREE char *channels = joined(json_object_get(watch, "channels"));
+    AUTO_FREE char *below = in_tokens(text_at(watch, "mute_below"), watch);
+    bool muted = json_flag_at(watch, "muted");
     table_add(table, PLAIN, "%s", text_at(watch, "name"));
     table_add(table, PLAIN, "%s", symbol ? symbol : "-");
-    table_add(table, text_equal(state, "ok") ? GOOD : BAD, "%s%s", state,
-              json_flag_at(watch, "muted") ? ", muted" : "");
+    table_add(table, text_equal(state, "ok") ? GOOD : BAD, "%s%s%s", state,
+              muted    ? ", muted"
+              : *below ? ", muted below "
+                       : "",
+              muted ? "" : below);
     add_address(table, text_at(watch, "account"), brief);
     add_address(table, text_at(watch, "contract"), brief);
     if (!brief)

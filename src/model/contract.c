@@ -1,6 +1,7 @@
 #include "model/contract.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/json.h"
 #include "base/memory.h"
@@ -12,37 +13,80 @@ struct contract *contract_new(const char *address) {
     return contract;
 }
 
+/* Takes over the schema. Of a channel's definitions, the one in force is appended last. */
+static void append_definition(struct contract *contract, struct definition definition) {
+    contract->definitions =
+        grow(contract->definitions, contract->definition_count, sizeof(definition));
+    contract->definitions[contract->definition_count++] = definition;
+    contract->channels[definition.channel] = definition.schema;
+    contract->channel_count = MAX(contract->channel_count, definition.channel + 1);
+}
+
+static bool load_definition(struct contract *contract, const json_t *saved) {
+    uint64_t last = json_number_at(saved, "last"), channel = json_number_at(saved, "channel");
+    struct definition definition = {
+        (unsigned)channel, NULL, {json_number_at(saved, "first"), last ? last : NO_END}};
+    if (channel >= CHANNELS_MAX || snip52_channel_parse(json_object_get(saved, "schema"),
+                                                        &definition.schema, NULL) != SNIP52_OK)
+        return false;
+    append_definition(contract, definition);
+    return true;
+}
+
 struct contract *contract_load(const json_t *saved) {
+    if (!json_text_at(saved, "address"))
+        return NULL;
     struct contract *contract = contract_new(json_text_at(saved, "address"));
     contract->token.symbol = copy_string(json_text_at(saved, "symbol"));
     contract->token.decimals = (unsigned)json_number_at(saved, "decimals");
     contract->asked_singly = json_flag_at(saved, "asked_singly");
     contract->revision = json_number_at(saved, "revision");
+    contract->revised_at = json_number_at(saved, "revised_at");
+    bool whole = true;
     size_t i;
     json_t *definition;
-    json_array_foreach (json_object_get(saved, "channels"), i, definition) {
-        snip52_channel_parse(definition, &contract->channels[i], NULL);
-        must(contract->channels[contract->channel_count++]);
-    }
-    return contract;
+    json_array_foreach (json_object_get(saved, "definitions"), i, definition)
+        whole = whole && load_definition(contract, definition);
+    for (i = 0; i < contract->channel_count; i++)
+        whole = whole && contract->channels[i];
+    if (whole)
+        return contract;
+    contract_free(contract);
+    return NULL;
 }
 
-void contract_save(const struct contract *contract, struct store *store) {
-    json_t *channels = json_array();
-    for (unsigned i = 0; i < contract->channel_count; i++)
-        json_array_append(channels, snip52_channel_definition(contract->channels[i]));
-    store_put(store, SHELF_CONTRACT, contract->address,
-              json_pack("{s:s, s:s*, s:i, s:b, s:I, s:o}", "address", contract->address, "symbol",
-                        contract->token.symbol, "decimals", (int)contract->token.decimals,
-                        "asked_singly", contract->asked_singly, "revision",
-                        (json_int_t)contract->revision, "channels", channels));
+json_t *contract_save(const struct contract *contract) {
+    json_t *definitions = json_array();
+    for (size_t i = 0; i < contract->definition_count; i++) {
+        const struct definition *definition = &contract->definitions[i];
+        json_t *item = json_pack("{s:i, s:O}", "channel", (int)definition->channel, "schema",
+                                 snip52_channel_definition(definition->schema));
+        json_put_nonzero(item, "first", definition->heights.first);
+        json_put_nonzero(item, "last",
+                         definition->heights.last == NO_END ? 0 : definition->heights.last);
+        json_array_append_new(definitions, item);
+    }
+    return json_pack("{s:s, s:s*, s:i, s:b, s:I, s:I, s:o}", "address", contract->address, "symbol",
+                     contract->token.symbol, "decimals", (int)contract->token.decimals,
+                     "asked_singly", contract->asked_singly, "revision",
+                     (json_int_t)contract->revision, "revised_at", (json_int_t)contract->revised_at,
+                     "definitions", definitions);
+}
+
+void contract_forget(struct contract *contract) {
+    for (size_t i = 0; i < contract->definition_count; i++)
+        snip52_channel_free(contract->definitions[i].schema);
+    free(contract->definitions);
+    free(contract->token.symbol);
+    json_decref(contract->listed);
+    struct contract bare = {
+        .unsaved = true, .watches = contract->watches, .watch_count = contract->watch_count};
+    snprintf(bare.address, sizeof(bare.address), "%s", contract->address);
+    *contract = bare;
 }
 
 void contract_free(struct contract *contract) {
-    for (unsigned i = 0; i < contract->channel_count; i++)
-        snip52_channel_free(contract->channels[i]);
-    free(contract->token.symbol);
-    json_decref(contract->listed);
+    contract_forget(contract);
     free(contract->watches);
     free(contract);
 }
@@ -58,30 +102,67 @@ int contract_find_channel(const struct contract *contract, const char *name) {
     return -1;
 }
 
-channel_set contract_channels_in(const struct contract *contract, enum snip52_mode mode) {
+channel_set contract_channels_in(const struct contract *contract, enum snip52_mode mode,
+                                 uint64_t height) {
     channel_set channels = 0;
-    for (unsigned i = 0; i < contract->channel_count; i++)
-        if (snip52_channel_mode(contract->channels[i]) == mode)
-            channels |= CHANNEL_BIT(i);
+    for (size_t i = 0; i < contract->definition_count; i++)
+        if (definition_holds(&contract->definitions[i], mode, height))
+            channels |= CHANNEL_BIT(contract->definitions[i].channel);
     return channels;
 }
 
-int contract_define_channel(struct contract *contract, struct snip52_channel **channel,
-                            struct store *store) {
-    int index = contract_find_channel(contract, snip52_channel_name(*channel));
-    if (index < 0 && contract->channel_count == CHANNELS_MAX)
-        return -1;
-    if (index < 0) {
-        index = (int)contract->channel_count++;
-    } else if (json_equal(snip52_channel_definition(contract->channels[index]),
-                          snip52_channel_definition(*channel))) {
-        return index;
-    } else {
-        snip52_channel_free(contract->channels[index]);
-        contract->revision++;
+bool contract_has_counters(const struct contract *contract) {
+    for (size_t i = 0; i < contract->definition_count; i++)
+        if (snip52_channel_mode(contract->definitions[i].schema) == SNIP52_MODE_COUNTER)
+            return true;
+    return false;
+}
+
+static bool is_same(const struct snip52_channel *a, const struct snip52_channel *b) {
+    return json_equal(snip52_channel_definition(a), snip52_channel_definition(b));
+}
+
+/* Ends the definition in force. An earlier one that comes back is merged with the new one, so that
+ * a contract which alternates cannot grow the list. */
+static void retire(struct contract *contract, struct definition *next, uint64_t last) {
+    size_t kept = 0;
+    for (size_t i = 0; i < contract->definition_count; i++) {
+        struct definition old = contract->definitions[i];
+        if (old.channel == next->channel && old.heights.last == NO_END)
+            old.heights.last = last;
+        if (is_same(old.schema, next->schema)) {
+            next->heights.first = MIN(next->heights.first, old.heights.first);
+            snip52_channel_free(old.schema);
+        } else {
+            contract->definitions[kept++] = old;
+        }
     }
-    contract->channels[index] = *channel;
-    *channel = NULL;
-    contract_save(contract, store);
-    return index;
+    contract->definition_count = kept;
+    contract->revision++;
+}
+
+int contract_define(struct contract *contract, struct snip52_channel **schema,
+                    struct range change) {
+    int index = contract_find_channel(contract, snip52_channel_name(*schema));
+    if (index < 0 ? contract->channel_count == CHANNELS_MAX
+                  : is_same(contract->channels[index], *schema))
+        return index;
+    struct definition next = {contract->channel_count, *schema, {0, NO_END}};
+    if (index >= 0) {
+        next.channel = (unsigned)index;
+        next.heights.first = change.first;
+        retire(contract, &next, change.last);
+    }
+    append_definition(contract, next);
+    *schema = NULL;
+    contract->unsaved = true;
+    return (int)next.channel;
+}
+
+void contract_close_definitions(struct contract *contract, uint64_t last) {
+    for (size_t i = 0; i < contract->definition_count; i++)
+        if (contract->definitions[i].heights.last == UNKNOWN_END) {
+            contract->definitions[i].heights.last = last;
+            contract->unsaved = true;
+        }
 }

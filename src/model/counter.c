@@ -22,13 +22,14 @@ struct expectation {
     size_t count;
     uint64_t end; /* the lowest number above those in the table */
     size_t extensions;
-    bool wide;
+    bool past;
 };
 
 struct counter counter_start(unsigned channel, uint64_t number, uint64_t height) {
     return (struct counter){.channel = channel,
                             .consumed = must(snip52_ledger_new(number)),
                             .top = number,
+                            .started_at = height ? height : UNKNOWN_END,
                             .reported = number,
                             .whole_at = height};
 }
@@ -38,6 +39,9 @@ json_t *counter_save(const struct counter *counter) {
     json_put_number(saved, "channel", counter->channel);
     saved_put_ledger(saved, "consumed", counter->consumed);
     json_put_digits(saved, "top", counter->top);
+    json_put_number(saved, "started_at", counter->started_at);
+    saved_put_ranges(saved, "lost", &counter->lost);
+    saved_put_ranges(saved, "lost_heights", &counter->lost_heights);
     json_put_digits(saved, "reported", counter->reported);
     json_put_number(saved, "reported_at", counter->reported_at);
     json_put_number(saved, "whole_at", counter->whole_at);
@@ -48,6 +52,9 @@ struct counter counter_load(const json_t *saved) {
     return (struct counter){.channel = (unsigned)json_number_at(saved, "channel"),
                             .consumed = saved_ledger_at(saved, "consumed", 0),
                             .top = json_digits_at(saved, "top"),
+                            .started_at = json_number_at(saved, "started_at"),
+                            .lost = saved_ranges_at(saved, "lost"),
+                            .lost_heights = saved_ranges_at(saved, "lost_heights"),
                             .reported = json_digits_at(saved, "reported"),
                             .reported_at = json_number_at(saved, "reported_at"),
                             .whole_at = json_number_at(saved, "whole_at")};
@@ -63,6 +70,20 @@ void counter_forget_ids(struct counter *counter) {
 void counter_clear(struct counter *counter) {
     counter_forget_ids(counter);
     snip52_ledger_free(counter->consumed);
+    ranges_clear(&counter->lost);
+    ranges_clear(&counter->lost_heights);
+}
+
+void counter_forget_past(struct counter *counter) {
+    if (counter->expectation && counter->expectation->past)
+        counter_forget_ids(counter);
+}
+
+void counter_consume(struct counter *counter, uint64_t number) {
+    snip52_ledger_add(counter->consumed, number, number);
+    ranges_remove(&counter->lost, (struct range){number, number});
+    if (counter->lost.count == 0)
+        ranges_clear(&counter->lost_heights);
 }
 
 bool counter_is_owed(const struct counter *counter) {
@@ -74,10 +95,14 @@ void counter_report(struct counter *counter, uint64_t number, uint64_t height) {
         counter->top = number;
         counter_forget_ids(counter);
     }
-    /* An open report stays, or frequent ones would keep putting the reckoning off. */
-    if (height == 0 || counter_is_owed(counter))
+    /* Numbers are checked once the scan passes the report's height. If each new report replaced one
+     * that is waiting, a slow scan would never get there. A lower height does replace it, since the
+     * higher one may be false. */
+    if (height == 0 || (counter_is_owed(counter) && height >= counter->reported_at))
         return;
-    counter->whole_at = MAX(counter->whole_at, counter->reported_at);
+    if (height >= counter->reported_at)
+        counter->whole_at = MAX(counter->whole_at, counter->reported_at);
+    counter->whole_at = MIN(counter->whole_at, height);
     counter->reported = number;
     counter->reported_at = height;
 }
@@ -121,12 +146,12 @@ static uint64_t end_of_window(const struct counter *counter) {
 static void build(struct counter *counter, const struct counter_scope *scope) {
     counter_forget_ids(counter);
     struct expectation *expectation = counter->expectation = NEW(struct expectation);
-    expectation->wide = scope->wide;
+    expectation->past = scope->past;
     expectation->end = end_of_window(counter);
-    uint64_t first = MAX(scope->wide ? 0 : snip52_ledger_head(counter->consumed),
+    uint64_t first = MAX(scope->past ? 0 : snip52_ledger_head(counter->consumed),
                          counter->top - MIN(counter->top, LOOK_BEHIND));
     for (uint64_t number = first; number < expectation->end; number++)
-        if (scope->wide || !snip52_ledger_has(counter->consumed, number))
+        if (scope->past || !snip52_ledger_has(counter->consumed, number))
             expect(counter, scope, number);
     if (expectation->table)
         qsort(expectation->table, expectation->count, sizeof(struct expected), compare_expected);
@@ -160,14 +185,15 @@ static const struct seed *seed_that_gives(const struct counter_scope *scope, uin
 const struct seed *counter_find(struct counter *counter, const struct counter_scope *scope,
                                 const uint8_t id[SNIP52_ID_SIZE], uint64_t *ret_number) {
     const struct expectation *expectation = counter->expectation;
-    if (!expectation || expectation->wide != scope->wide ||
+    if (!expectation || (scope->past && !expectation->past) ||
         expectation->extensions > MAX(EXTENSIONS_PER_BUILD, expectation->count / 2))
         build(counter, scope);
     expectation = counter->expectation;
-    const struct expected *hit =
-        expectation->table ? bsearch(&(struct expected){start_of(id), 0}, expectation->table,
-                                     expectation->count, sizeof(struct expected), compare_expected)
-                           : NULL;
+    struct expected sought = {start_of(id), 0};
+    const struct expected *hit = expectation->table
+                                     ? bsearch(&sought, expectation->table, expectation->count,
+                                               sizeof(sought), compare_expected)
+                                     : NULL;
     const struct seed *seed = hit ? seed_that_gives(scope, hit->number, id) : NULL;
     if (!seed)
         return NULL;

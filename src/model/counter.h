@@ -10,22 +10,31 @@
 
 struct counter {
     unsigned channel;
-    struct snip52_ledger *consumed;
-    uint64_t top;          /* the lowest number that the contract is not known to have used */
-    uint64_t reported;     /* the contract said that it had used every number below this, */
+    struct snip52_ledger
+        *consumed; /* seen in a confirmed block, given up, or older than the watch */
+    uint64_t top;  /* the lowest number that the contract is not known to have used */
+    uint64_t
+        started_at;    /* up to this height, numbers that count as older than the watch may come */
+    uint64_t reported; /* the contract said that it had used every number below this, */
     uint64_t reported_at;  /* by this height */
     uint64_t whole_at;     /* nothing is missing from this height or before */
     uint64_t searched_for; /* the report for which the blocks were read a second time */
+
+    /* Numbers that were given up, and where they should have been. Reading those heights again does
+     * not close this gap; finding the numbers does. */
+    struct ranges lost, lost_heights;
+
     struct expectation *expectation; /* built on first use */
 };
 
-/* What IDs are made from. A look back is `wide`: it expects consumed numbers too, from 0. */
+/* What IDs are made from. In the `past`, consumed numbers are expected too. */
 struct counter_scope {
     const struct snip52_channel *channel;
     const struct seeds *seeds;
-    bool wide;
+    bool past;
 };
 
+/* The contract's next number is `number` as of `height`, which is 0 if it does not say. */
 struct counter counter_start(unsigned channel, uint64_t number, uint64_t height);
 json_t *counter_save(const struct counter *counter);
 struct counter counter_load(const json_t *saved);
@@ -37,8 +46,13 @@ void counter_report(struct counter *counter, uint64_t number, uint64_t height);
 /* Whether the contract has reported numbers that have not been seen. */
 bool counter_is_owed(const struct counter *counter);
 
+void counter_consume(struct counter *counter, uint64_t number);
+
 /* Call after the seeds changed. */
 void counter_forget_ids(struct counter *counter);
+
+/* Frees the IDs of consumed numbers, once nothing in the past is being read. */
+void counter_forget_past(struct counter *counter);
 
 /* The seed under which `id` is an expected one, with its number; else NULL. Finding it extends what
  * is expected, so that one transaction can hold any number of counters. */

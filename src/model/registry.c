@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/json.h"
+#include "base/log.h"
 #include "base/memory.h"
 
 static const char *address_of(const void *contract) {
@@ -38,28 +39,85 @@ static void join_contract(struct watch *watch) {
 
 static void load_contract(void *context, json_t *saved) {
     struct registry *registry = context;
-    sorted_insert(&registry->contracts, contract_load(saved));
+    struct contract *contract = contract_load(saved);
+    if (contract)
+        sorted_append(&registry->contracts, contract);
+}
+
+/* NULL unless `saved` says whose it is. A contract that is not there comes back without channels.
+ */
+static struct contract *contract_named_in(struct registry *registry, const json_t *saved) {
+    const char *address = json_text_at(saved, "contract");
+    if (!address || !json_text_at(saved, "name") || !json_text_at(saved, "account"))
+        return NULL;
+    struct contract *contract = registry_contract(registry, address);
+    if (!contract)
+        sorted_insert(&registry->contracts, contract = contract_new(address));
+    return contract;
 }
 
 static void load_watch(void *context, json_t *saved) {
     struct registry *registry = context;
-    struct watch *watch =
-        watch_load(saved, must(registry_contract(registry, json_text_at(saved, "contract"))));
+    struct contract *contract = contract_named_in(registry, saved);
+    if (!contract) {
+        registry->nameless++;
+        return;
+    }
+    struct watch *watch = watch_load(saved, contract);
     join_contract(watch);
     sorted_append(&registry->by_name, watch);
     sorted_append(&registry->by_subject, watch);
 }
 
-void registry_load(struct registry *registry, struct store *store) {
+/* A credential's item says whose it is, so that a watch can be named without its own. */
+static void name_damaged_watch(void *context, json_t *credential) {
+    struct registry *registry = context;
+    const json_t *owner = json_object_get(credential, "watch");
+    struct contract *contract = contract_named_in(registry, owner);
+    if (!contract || registry_by_name(registry, json_text_at(owner, "name")))
+        return;
+    struct watch *watch =
+        watch_new(json_text_at(owner, "name"), contract, json_text_at(owner, "account"));
+    watch->health = HEALTH_DAMAGED;
+    watch->problem = copy_string("Its entry in the store is damaged, so it is not listening.");
+    watch->needs.start = watch->needs.matched_from = UNKNOWN_END;
+    watch->refresh_at = UINT64_MAX;
+    join_contract(watch);
+    sorted_insert(&registry->by_name, watch);
+    sorted_insert(&registry->by_subject, watch);
+    registry->nameless -= registry->nameless > 0;
+}
+
+static void tidy_contracts(struct registry *registry) {
+    for (size_t i = registry->contracts.count; i-- > 0;) {
+        struct contract *contract = registry->contracts.items[i];
+        /* Its channels may come back in another order, so no stored seed may refer to them. */
+        for (size_t j = 0; contract->channel_count == 0 && j < contract->watch_count; j++)
+            registry_save(registry, contract->watches[j]);
+        if (contract->watch_count == 0) {
+            sorted_remove(&registry->contracts, contract);
+            contract_free(contract);
+        }
+    }
+}
+
+void registry_load(struct registry *registry, struct store *store, struct observers *observers) {
     *registry = (struct registry){.store = store,
+                                  .observers = observers,
                                   .contracts.key_of = address_of,
                                   .by_name.key_of = name_of,
                                   .by_subject.key_of = subject_of};
     store_each(store, SHELF_CONTRACT, load_contract, registry);
-    if (!store_failure(store))
-        store_each(store, SHELF_WATCH, load_watch, registry);
+    sorted_sort(&registry->contracts);
+    size_t unreadable = store_each(store, SHELF_WATCH, load_watch, registry);
+    registry->nameless += unreadable;
     sorted_sort(&registry->by_name);
     sorted_sort(&registry->by_subject);
+    if (registry->nameless > 0) {
+        log_error("a watch's entry in the store is damaged; 'snip52ctl status' names it");
+        store_each(store, SHELF_CREDENTIAL, name_damaged_watch, registry);
+    }
+    tidy_contracts(registry);
 }
 
 void registry_clear(struct registry *registry) {
@@ -80,7 +138,50 @@ void registry_add(struct registry *registry, struct watch *watch) {
     sorted_insert(&registry->by_subject, watch);
 }
 
+void registry_save(struct registry *registry, const struct watch *watch) {
+    struct contract *contract = watch->contract;
+    if (contract->unsaved)
+        store_put(registry->store, SHELF_CONTRACT, contract->address, contract_save(contract));
+    contract->unsaved = false;
+    if (watch->health != HEALTH_DAMAGED)
+        store_put(registry->store, SHELF_WATCH, watch->subject, watch_save(watch));
+}
+
+void registry_announce(struct registry *registry, const struct watch *watch, const char *change) {
+    registry_save(registry, watch);
+    TELL(registry->observers, watch_changed, watch->name, change);
+    TELL(registry->observers, progressed);
+}
+
+json_t *registry_credential(const struct registry *registry, const struct watch *watch) {
+    json_t *credential = store_get(registry->store, SHELF_CREDENTIAL, watch->subject);
+    json_object_del(credential, "watch");
+    return credential;
+}
+
+void registry_set_credential(struct registry *registry, const struct watch *watch,
+                             const json_t *credential) {
+    json_t *saved = json_deep_copy(credential);
+    json_object_set_new(saved, "watch",
+                        json_pack("{s:s, s:s, s:s}", "name", watch->name, "contract",
+                                  watch->contract->address, "account", watch_account(watch)));
+    store_put(registry->store, SHELF_CREDENTIAL, watch->subject, saved);
+}
+
+void registry_rename(struct registry *registry, struct watch *watch, const char *name) {
+    AUTO_FREE char *old = watch->name;
+    sorted_remove(&registry->by_name, watch);
+    watch->name = copy_string(name);
+    sorted_insert(&registry->by_name, watch);
+    json_auto_t *credential = registry_credential(registry, watch);
+    if (credential)
+        registry_set_credential(registry, watch, credential);
+    TELL(registry->observers, watch_changed, old, "removed");
+    registry_announce(registry, watch, "added");
+}
+
 void registry_remove(struct registry *registry, struct watch *watch) {
+    AUTO_FREE char *name = copy_string(watch->name);
     struct contract *contract = watch->contract;
     contract->watches[watch->place] = contract->watches[--contract->watch_count];
     contract->watches[watch->place]->place = watch->place;
@@ -89,10 +190,12 @@ void registry_remove(struct registry *registry, struct watch *watch) {
     sorted_remove(&registry->by_subject, watch);
     store_delete(registry->store, SHELF_WATCH, watch->subject);
     store_delete(registry->store, SHELF_CREDENTIAL, watch->subject);
+    store_delete(registry->store, SHELF_ALERT_SETTINGS, watch->subject);
     watch_free(watch);
-    if (contract->watch_count > 0)
-        return;
-    sorted_remove(&registry->contracts, contract);
-    store_delete(registry->store, SHELF_CONTRACT, contract->address);
-    contract_free(contract);
+    if (contract->watch_count == 0) {
+        sorted_remove(&registry->contracts, contract);
+        store_delete(registry->store, SHELF_CONTRACT, contract->address);
+        contract_free(contract);
+    }
+    TELL(registry->observers, watch_changed, name, "removed");
 }

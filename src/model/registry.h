@@ -1,16 +1,23 @@
-/* All watches and their contracts, in memory and in the store. */
+/* All watches and their contracts, in memory and in the store.
+ *
+ * Loading never fails on an item. A watch whose item is damaged is kept in name only, and the
+ * watches of a damaged contract fetch their seeds anew. */
 #pragma once
 
 #include "base/sorted.h"
+#include "model/observer.h"
 #include "model/watch.h"
+#include "store/items.h"
 
 struct registry {
     struct store *store;
+    struct observers *observers;
+    size_t nameless; /* damaged watches whose credential is damaged too */
     struct sorted contracts, by_name, by_subject;
     uint64_t removals; /* tells a paused matcher that places have moved */
 };
 
-void registry_load(struct registry *registry, struct store *store);
+void registry_load(struct registry *registry, struct store *store, struct observers *observers);
 void registry_clear(struct registry *registry);
 
 static inline size_t registry_count(const struct registry *registry) {
@@ -29,6 +36,19 @@ struct watch *registry_by_subject(const struct registry *registry, const char *s
 
 /* Takes over the watch, and its contract if that is new. The caller saves them. */
 void registry_add(struct registry *registry, struct watch *watch);
+
+/* With its contract, if that has changed. */
+void registry_save(struct registry *registry, const struct watch *watch);
+/* Saves it, and tells the observers that it was "added" or "changed". */
+void registry_announce(struct registry *registry, const struct watch *watch, const char *change);
+
+/* The name must be free. */
+void registry_rename(struct registry *registry, struct watch *watch, const char *name);
+
+/* Credentials are in memory only while in use. NULL if its item is damaged. */
+json_t *registry_credential(const struct registry *registry, const struct watch *watch);
+void registry_set_credential(struct registry *registry, const struct watch *watch,
+                             const json_t *credential);
 
 /* Erases and frees the watch with its credential, and its contract if it was the last one there. */
 void registry_remove(struct registry *registry, struct watch *watch);

@@ -15,13 +15,12 @@ void saved_put_ledger(json_t *object, const char *key, const struct snip52_ledge
 
 struct snip52_ledger *saved_ledger_at(const json_t *object, const char *key, uint64_t head) {
     const char *text = json_text_at(object, key);
-    if (!text)
-        return must(snip52_ledger_new(head));
     size_t size;
-    AUTO_FREE uint8_t *bytes = must(snip52_base64_decode(text, strlen(text), &size));
+    AUTO_FREE uint8_t *bytes = text ? snip52_base64_decode(text, strlen(text), &size) : NULL;
     struct snip52_ledger *ledger = NULL;
-    snip52_ledger_load(bytes, size, &ledger);
-    return must(ledger);
+    if (bytes)
+        snip52_ledger_load(bytes, size, &ledger);
+    return ledger ? ledger : must(snip52_ledger_new(head));
 }
 
 void saved_put_ranges(json_t *object, const char *key, const struct ranges *set) {

@@ -8,7 +8,7 @@
 
 void saved_put_ledger(json_t *object, const char *key, const struct snip52_ledger *ledger);
 
-/* A new ledger from `head` on, if the member is absent. */
+/* A new ledger from `head` on, if the member is absent or malformed. */
 struct snip52_ledger *saved_ledger_at(const json_t *object, const char *key, uint64_t head);
 
 /* Leaves the member out if the set is empty. */

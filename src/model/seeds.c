@@ -6,8 +6,6 @@
 #include "base/json.h"
 #include "base/memory.h"
 
-#define NO_END UINT64_MAX
-
 static bool is_present(const struct seed *seed) {
     return seed->heights.last == NO_END;
 }
@@ -77,6 +75,12 @@ bool seeds_set(struct seeds *seeds, unsigned channel, const uint8_t bytes[SNIP52
     add(seeds, bytes, CHANNEL_BIT(channel), (struct range){first, NO_END});
     seeds_keep_only(seeds, ~(channel_set)0);
     return true;
+}
+
+void seeds_close(struct seeds *seeds, uint64_t last) {
+    for (size_t i = 0; i < seeds->count; i++)
+        if (seeds->list[i].heights.last == UNKNOWN_END)
+            seeds->list[i].heights.last = last;
 }
 
 json_t *seeds_save(const struct seeds *seeds) {

@@ -35,6 +35,9 @@ const struct seed *seeds_present(const struct seeds *seeds, unsigned channel);
 bool seeds_set(struct seeds *seeds, unsigned channel, const uint8_t bytes[SNIP52_SEED_SIZE],
                struct range change);
 
+/* Gives every UNKNOWN_END that height. */
+void seeds_close(struct seeds *seeds, uint64_t last);
+
 void seeds_keep_only(struct seeds *seeds, channel_set channels);
 
 json_t *seeds_save(const struct seeds *seeds);

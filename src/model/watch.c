@@ -5,7 +5,6 @@
 
 #include "base/json.h"
 #include "base/memory.h"
-#include "model/saved.h"
 
 char *watch_subject(const char *contract, const char *account) {
     return format("%s %s", contract, account);
@@ -27,10 +26,9 @@ struct watch *watch_load(const json_t *saved, struct contract *contract) {
     struct watch *watch =
         watch_new(json_text_at(saved, "name"), contract, json_text_at(saved, "account"));
     watch->seeds = seeds_load(json_object_get(saved, "seeds"));
-    watch->first_height = json_number_at(saved, "first");
-    watch->look_back =
-        (struct look_back){json_number_at(saved, "job"), json_number_at(saved, "job_first"),
-                           saved_ranges_at(saved, "unread")};
+    watch->needs = needs_load(saved);
+    watch->start_date = (int64_t)json_number_at(saved, "start_date");
+    watch->start_is_unsure = json_number_at(saved, "start_is_unsure");
     size_t i;
     json_t *counter;
     json_array_foreach (json_object_get(saved, "counters"), i, counter) {
@@ -41,12 +39,14 @@ struct watch *watch_load(const json_t *saved, struct contract *contract) {
     watch->muted = json_number_at(saved, "muted");
     watch->wanted = json_incref(json_object_get(saved, "wanted"));
     watch->skipped = json_incref(json_object_get(saved, "skipped"));
-    watch->gaps = saved_ranges_at(saved, "gaps");
-    watch->confirmed = json_number_at(saved, "confirmed");
+    watch->verified_at = json_number_at(saved, "confirmed");
     watch->revision = json_number_at(saved, "revision");
     watch->recheck_from = json_number_at(saved, "recheck_from");
     watch->problem = copy_string(json_text_at(saved, "rejected"));
     watch->health = watch->problem ? HEALTH_REJECTED : HEALTH_OK;
+    watch_keep_channels(watch, contract->channel_count < CHANNELS_MAX
+                                   ? CHANNEL_BIT(contract->channel_count) - 1
+                                   : ~(channel_set)0);
     return watch;
 }
 
@@ -58,28 +58,26 @@ static json_t *save_counters(const struct watch *watch) {
 }
 
 /* Whatever has its usual value is left out, since a start reads every watch. */
-void watch_save(const struct watch *watch, struct store *store) {
+json_t *watch_save(const struct watch *watch) {
     json_t *saved = json_pack("{s:s, s:s, s:s, s:o, s:o*, s:O*, s:O*, s:s*}", "name", watch->name,
                               "contract", watch->contract->address, "account", watch_account(watch),
                               "seeds", seeds_save(&watch->seeds), "counters", save_counters(watch),
                               "wanted", watch->wanted, "skipped", watch->skipped, "rejected",
                               watch->health == HEALTH_REJECTED ? watch->problem : NULL);
-    json_put_nonzero(saved, "first", watch->first_height);
-    json_put_nonzero(saved, "job", watch->look_back.job);
-    json_put_nonzero(saved, "job_first", watch->look_back.first);
-    saved_put_ranges(saved, "unread", &watch->look_back.unread);
+    needs_save(&watch->needs, saved);
+    json_put_nonzero(saved, "start_date", (uint64_t)watch->start_date);
+    json_put_nonzero(saved, "start_is_unsure", watch->start_is_unsure);
     json_put_nonzero(saved, "by_permit", watch->by_permit);
     json_put_nonzero(saved, "muted", watch->muted);
-    saved_put_ranges(saved, "gaps", &watch->gaps);
-    json_put_nonzero(saved, "confirmed", watch->confirmed);
+    json_put_nonzero(saved, "confirmed", watch->verified_at);
     json_put_nonzero(saved, "revision", watch->revision);
     json_put_nonzero(saved, "recheck_from", watch->recheck_from);
-    store_put(store, SHELF_WATCH, watch->subject, saved);
+    return saved;
 }
 
 void watch_free(struct watch *watch) {
     seeds_clear(&watch->seeds);
-    ranges_clear(&watch->look_back.unread);
+    needs_clear(&watch->needs);
     for (size_t i = 0; i < watch->counter_count; i++)
         counter_clear(&watch->counters[i]);
     free(watch->counters);
@@ -87,9 +85,53 @@ void watch_free(struct watch *watch) {
     free(watch->subject);
     json_decref(watch->wanted);
     json_decref(watch->skipped);
-    ranges_clear(&watch->gaps);
     free(watch->problem);
     free(watch);
+}
+
+void watch_keep_channels(struct watch *watch, channel_set kept) {
+    seeds_keep_only(&watch->seeds, kept);
+    for (size_t i = watch->counter_count; i-- > 0;) {
+        unsigned channel = watch->counters[i].channel;
+        if (channel < CHANNELS_MAX && (kept & CHANNEL_BIT(channel)))
+            continue;
+        counter_clear(&watch->counters[i]);
+        watch->counters[i] = watch->counters[--watch->counter_count];
+    }
+}
+
+void watch_forget_chain(struct watch *watch) {
+    watch_keep_channels(watch, 0);
+    needs_clear(&watch->needs);
+    watch->needs = (struct needs){.start = 1, .matched_from = 1};
+    watch->start_date = 0;
+    watch->start_is_unsure = false;
+    watch->verified_at = watch->revision = watch->recheck_from = 0;
+}
+
+struct ranges watch_gaps(const struct watch *watch) {
+    struct ranges gaps = {0};
+    struct range all = {0, UINT64_MAX};
+    ranges_add_within(&gaps, &watch->needs.gaps, all);
+    for (size_t i = 0; i < watch->counter_count; i++)
+        ranges_add_within(&gaps, &watch->counters[i].lost_heights, all);
+    return gaps;
+}
+
+void watch_dismiss_gaps(struct watch *watch) {
+    ranges_clear(&watch->needs.gaps);
+    for (size_t i = 0; i < watch->counter_count; i++) {
+        ranges_clear(&watch->counters[i].lost);
+        ranges_clear(&watch->counters[i].lost_heights);
+    }
+}
+
+const char *health_name(enum health health) {
+    static const char *const names[] = {[HEALTH_OK] = "ok",
+                                        [HEALTH_REJECTED] = "rejected",
+                                        [HEALTH_FAILING] = "failing",
+                                        [HEALTH_DAMAGED] = "damaged"};
+    return names[health];
 }
 
 struct counter *watch_counter(const struct watch *watch, unsigned channel) {
@@ -107,6 +149,9 @@ const char *watch_advice(const struct watch *watch) {
     case HEALTH_FAILING:
         return "It listens on its stored seed and keeps trying. If this lasts, check the lcd "
                "settings.";
+    case HEALTH_DAMAGED:
+        return "Restore a backup, or run 'snip52ctl add' for it again, with --since the day of its "
+               "last record.";
     case HEALTH_OK:
         break;
     }
@@ -124,8 +169,6 @@ static json_t *channel_names(const struct watch *watch) {
 }
 
 json_t *watch_describe(const struct watch *watch) {
-    static const char *const states[] = {
-        [HEALTH_OK] = "ok", [HEALTH_REJECTED] = "rejected", [HEALTH_FAILING] = "failing"};
     const struct token *token = contract_token(watch->contract);
     return json_pack("{s:s, s:s, s:s, s:s*, s:o*, s:s, s:o, s:o, s:I, s:b, s:s, s:s*, s:s*}",
                      "name", watch->name, "contract", watch->contract->address, "account",
@@ -133,7 +176,7 @@ json_t *watch_describe(const struct watch *watch) {
                      token ? json_integer(token->decimals) : NULL, "credential",
                      watch->by_permit ? "permit" : "viewing-key", "channels", channel_names(watch),
                      "skipped", watch->skipped ? json_incref(watch->skipped) : json_array(),
-                     "since", (json_int_t)watch->first_height, "muted", watch->muted, "state",
-                     states[watch->health], "problem", watch->problem, "advice",
+                     "since", (json_int_t)watch->needs.start, "muted", watch->muted, "state",
+                     health_name(watch->health), "problem", watch->problem, "advice",
                      watch_advice(watch));
 }

@@ -1,26 +1,21 @@
-/* One account on one contract. */
+/* One account on one contract. It does no I/O. */
 #pragma once
 
 #include "model/counter.h"
+#include "model/coverage.h"
 
 enum health {
     HEALTH_OK,
     HEALTH_REJECTED, /* the contract no longer takes the credential */
     HEALTH_FAILING,  /* the last refresh brought no usable answer */
+    HEALTH_DAMAGED,  /* its item in the store cannot be read, so it does not listen */
 };
-
-/* A watch's part in the look backs. It holds only while progress_is_looking_back(job). */
-struct look_back {
-    uint64_t job;
-    uint64_t first;       /* the lowest height that it wants */
-    struct ranges unread; /* those of them that are gaps if they cannot be had */
-};
+#define HEALTH_COUNT (HEALTH_DAMAGED + 1)
 
 struct watch {
     /* What the matcher reads for every transaction comes first. */
     struct seeds seeds;
-    uint64_t first_height; /* nothing below it is delivered */
-    struct look_back look_back;
+    struct needs needs;
     struct counter *counters;
     size_t counter_count;
 
@@ -31,9 +26,11 @@ struct watch {
     bool by_permit, muted;
     json_t *wanted;  /* the names of its channels, or NULL for all */
     json_t *skipped; /* {"channel", "reason"} for each that cannot be used, or NULL */
-    struct ranges gaps;
 
-    uint64_t confirmed;    /* the seeds were right at this height */
+    int64_t start_date;   /* what the start stands for, or 0 if it was given as a height */
+    bool start_is_unsure; /* it rests on one operator's word, or the chain has not reached it */
+
+    uint64_t verified_at;  /* the seeds were right at this height */
     uint64_t revision;     /* of the contract's channels, at that time */
     uint64_t recheck_from; /* counters may have gone unrecognised from here on; or 0 */
     uint64_t refresh_at;   /* by the clock; 0 until the first refresh after a start */
@@ -47,11 +44,25 @@ char *watch_subject(const char *contract, const char *account);
 const char *watch_account(const struct watch *watch);
 
 struct watch *watch_new(const char *name, struct contract *contract, const char *account);
+/* Seeds and counters of channels that the contract lacks are left out. */
 struct watch *watch_load(const json_t *saved, struct contract *contract);
-void watch_save(const struct watch *watch, struct store *store);
+json_t *watch_save(const struct watch *watch);
 void watch_free(struct watch *watch);
 
-/* NULL unless the channel is in counter mode. */
+/* Drops the seeds and counters of all other channels. */
+void watch_keep_channels(struct watch *watch, channel_set kept);
+
+/* For a chain that has been reset: it knows nothing, and starts at the first block. */
+void watch_forget_chain(struct watch *watch);
+
+/* Heights that could not be read, and those at which counters went missing. */
+struct ranges watch_gaps(const struct watch *watch);
+void watch_dismiss_gaps(struct watch *watch);
+
+/* "ok", "rejected" and so on. */
+const char *health_name(enum health health);
+
+/* NULL unless the channel has been in counter mode. */
 struct counter *watch_counter(const struct watch *watch, unsigned channel);
 
 /* What the user should do about a watch that is not healthy. */

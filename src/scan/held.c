@@ -1,57 +1,51 @@
 #include "scan/held.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
+#include "base/json.h"
 
-#include "base/memory.h"
-
-static char *name_for(const struct tx *tx, const struct emission *emission) {
-    return format("%020" PRIu64 " %020" PRIu64 " %s", tx->height, tx->index, emission->contract);
+void held_put(struct by_height *held, const struct registry *registry,
+              const struct delivery *block) {
+    json_auto_t *txs = NULL;
+    for (const struct tx *tx = block->txs; tx; tx = tx->next)
+        for (size_t i = 0; i < tx->emission_count; i++) {
+            const struct contract *contract =
+                registry_contract(registry, tx->emissions[i].contract);
+            if (!contract || !contract_has_counters(contract))
+                continue;
+            txs = txs ? txs : json_array();
+            json_array_append_new(txs, tx_save(tx, &tx->emissions[i]));
+        }
+    if (txs)
+        by_height_put(
+            held, block->heights.first, "",
+            json_pack("{s:b, s:O}", "confirmed", block->kind == DELIVERY_CONFIRMED, "txs", txs));
 }
 
-static const char *itself(const void *name) {
-    return name;
-}
-
-static void load_name(void *context, json_t *saved) {
-    struct tx *tx = tx_load(saved);
-    sorted_append(context, name_for(tx, &tx->emissions[0]));
-    tx_free(tx);
-}
-
-void held_load(struct held *held, struct store *store) {
-    *held = (struct held){.store = store, .names.key_of = itself};
-    store_each(store, SHELF_HELD, load_name, &held->names);
-    sorted_sort(&held->names);
-}
-
-void held_clear(struct held *held) {
-    for (size_t i = 0; i < held->names.count; i++)
-        free(held->names.items[i]);
-    free(held->names.items);
-}
-
-void held_put(struct held *held, const struct tx *tx, const struct emission *emission) {
-    AUTO_FREE char *name = name_for(tx, emission);
-    store_put(held->store, SHELF_HELD, name, tx_save(tx, emission));
-    if (!sorted_find(&held->names, name))
-        sorted_insert(&held->names, copy_string(name));
-}
-
-bool held_has_any(const struct held *held, uint64_t height) {
-    return held->names.count > 0 && strtoull(held->names.items[0], NULL, 10) <= height;
-}
-
-struct tx *held_first(struct held *held, uint64_t height) {
-    if (!held_has_any(held, height))
+/* NULL for one operator's word on a height that has been settled since. */
+static struct delivery *load(const json_t *saved, const struct coverage *coverage) {
+    const json_t *txs = json_object_get(saved, "txs");
+    uint64_t height = json_number_at(json_array_get(txs, 0), "height");
+    bool confirmed = json_flag_at(saved, "confirmed");
+    if (height == 0 || (!confirmed && !ranges_run_at(&coverage->unconfirmed, height)))
         return NULL;
-    json_auto_t *saved = store_get(held->store, SHELF_HELD, held->names.items[0]);
-    return saved ? tx_load(saved) : NULL;
+    struct tx *first = NULL, **end = &first;
+    for (size_t i = 0; i < json_array_size(txs); i++, end = &(*end)->next)
+        *end = tx_load(json_array_get(txs, i));
+    return delivery_new(confirmed ? DELIVERY_CONFIRMED : DELIVERY_UNCONFIRMED,
+                        (struct range){height, height}, first);
 }
 
-void held_drop(struct held *held, const struct tx *tx) {
-    AUTO_FREE char *name = name_for(tx, &tx->emissions[0]);
-    AUTO_FREE char *kept = sorted_find(&held->names, name);
-    sorted_remove(&held->names, kept);
-    store_delete(held->store, SHELF_HELD, name);
+struct delivery *held_next(struct by_height *held, const struct coverage *coverage) {
+    struct range due = {0, coverage_lowest_unread(coverage)};
+    while (by_height_any(held, due)) {
+        json_auto_t *saved = by_height_first(held, due);
+        struct delivery *block = load(saved, coverage);
+        if (block)
+            return block;
+        json_decref(by_height_take(held, due));
+    }
+    return NULL;
+}
+
+void held_drop(struct by_height *held, const struct delivery *block) {
+    by_height_drop(held, block->heights.first, "");
 }

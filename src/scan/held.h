@@ -1,27 +1,18 @@
-/* Counter-mode attributes that arrived while a lower height was open.
+/* Blocks with counter-mode attributes that arrived while a lower height was unread.
  *
  * A counter can only be recognised near the ones before it, so these are matched again, in the
- * chain's order, once everything below them is done. They wait in the store: their own height
- * counts as scanned, and fetching it again would tell the node which contract we watch. */
+ * chain's order, once everything below them is read. They wait in the store: their own height
+ * counts as read, and fetching it again would tell the node which contract we watch. */
 #pragma once
 
-#include "base/sorted.h"
-#include "net/tx.h"
-#include "store/items.h"
+#include "feed/queue.h"
+#include "model/registry.h"
+#include "scan/by_height.h"
 
-struct held {
-    struct store *store;
-    struct sorted names; /* which sort in the chain's order */
-};
+/* Keeps what the watched contracts with counters emitted, if anything. */
+void held_put(struct by_height *held, const struct registry *registry,
+              const struct delivery *block);
 
-void held_load(struct held *held, struct store *store);
-void held_clear(struct held *held);
-
-void held_put(struct held *held, const struct tx *tx, const struct emission *emission);
-
-/* Whether there is one at or below `height`. */
-bool held_has_any(const struct held *held, uint64_t height);
-
-/* The earliest one, if it is at or below `height`; else NULL. It stays until held_drop(). */
-struct tx *held_first(struct held *held, uint64_t height);
-void held_drop(struct held *held, const struct tx *tx);
+/* The lowest one whose turn has come, or NULL. It stays until held_drop(). */
+struct delivery *held_next(struct by_height *held, const struct coverage *coverage);
+void held_drop(struct by_height *held, const struct delivery *block);

@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "record/notice.h"
-#include "scan/record.h"
 
 #define WATCHES_PER_CLOCK_READING 32
 #define SIEVE_BITS 4096
@@ -21,7 +20,7 @@ struct bloom {
 
 /* One emission, with everything worked out that does not depend on the watch. */
 struct plan {
-    struct store *store;
+    const struct matching *matching;
     const struct tx *tx;
     const struct emission *emission;
     const struct contract *contract;
@@ -43,7 +42,8 @@ static bool passes_sieve(const struct plan *plan, const uint8_t id[SNIP52_ID_SIZ
 static channel_set plan_bloom(struct plan *plan, size_t position) {
     const struct attribute *attribute = &plan->emission->attributes[position];
     int channel = contract_find_channel(plan->contract, attribute->bloom_channel);
-    if (channel < 0 || snip52_channel_mode(plan->contract->channels[channel]) != SNIP52_MODE_BLOOM)
+    if (channel < 0 || !(contract_channels_in(plan->contract, SNIP52_MODE_BLOOM, plan->tx->height) &
+                         CHANNEL_BIT(channel)))
         return 0;
     struct bloom bloom = {.position = position, .channel = (unsigned)channel};
     bloom.value = snip52_base64_decode(attribute->value, strlen(attribute->value), &bloom.size);
@@ -54,7 +54,7 @@ static channel_set plan_bloom(struct plan *plan, size_t position) {
     return CHANNEL_BIT(channel);
 }
 
-static void prepare(struct plan *plan, bool counters_only) {
+static void prepare(struct plan *plan) {
     bool has_ids = false;
     channel_set hashed = 0;
     memset(plan->sieve, 0, sizeof(plan->sieve));
@@ -64,13 +64,13 @@ static void prepare(struct plan *plan, bool counters_only) {
         has_ids |= !attribute->bloom_channel;
         if (!attribute->bloom_channel)
             plan->sieve[bit / CHAR_BIT] |= 1 << bit % CHAR_BIT;
-        else if (!counters_only)
+        else
             hashed |= plan_bloom(plan, i);
     }
     plan->counter_channels =
-        has_ids ? contract_channels_in(plan->contract, SNIP52_MODE_COUNTER) : 0;
+        has_ids ? contract_channels_in(plan->contract, SNIP52_MODE_COUNTER, plan->tx->height) : 0;
     plan->txhash_channels =
-        has_ids && !counters_only ? contract_channels_in(plan->contract, SNIP52_MODE_TXHASH) : 0;
+        has_ids ? contract_channels_in(plan->contract, SNIP52_MODE_TXHASH, plan->tx->height) : 0;
     for (hashed |= plan->txhash_channels; hashed; hashed &= hashed - 1) {
         int channel = __builtin_ctzll(hashed);
         snip52_id_message_for_tx(&plan->messages[channel], plan->contract->channels[channel],
@@ -78,29 +78,78 @@ static void prepare(struct plan *plan, bool counters_only) {
     }
 }
 
-static void report(const struct plan *plan, const struct match *match, json_t *fields) {
-    /* Below its start, a watch only keeps its counters in step. */
-    if (plan->tx->height >= match->watch->first_height)
-        record_match(plan->store, match, fields);
-    else
-        json_decref(fields);
+/* Around a change of seed or definition there are several ways to open an attribute. This keeps the
+ * one that says most, and of equal ones the first. */
+struct reading {
+    json_t *fields;
+    const struct snip52_channel *schema;
+    int worth;
+};
+
+static void consider(struct reading *best, const struct snip52_channel *schema,
+                     struct snip52_notice *notice) {
+    int worth = 1 + 2 * notice->certain + (notice->data != NULL);
+    if (worth > best->worth) {
+        json_decref(best->fields);
+        *best = (struct reading){notice_fields(notice), schema, worth};
+    }
+    snip52_notice_clear(notice);
 }
 
-static void open_direct(const struct plan *plan, const struct match *match,
-                        const struct seed *seed) {
+/* Goes through a channel's schemas of one mode that may hold in this block, newest first. `*cursor`
+ * starts at 0. */
+static const struct snip52_channel *next_schema(const struct plan *plan, unsigned channel,
+                                                enum snip52_mode mode, size_t *cursor) {
+    const struct contract *contract = plan->contract;
+    while (*cursor < contract->definition_count) {
+        const struct definition *definition =
+            &contract->definitions[contract->definition_count - ++*cursor];
+        if (definition->channel == channel && definition_holds(definition, mode, plan->tx->height))
+            return definition->schema;
+    }
+    return NULL;
+}
+
+static void report(const struct plan *plan, const struct watch *watch, size_t position,
+                   uint64_t counter, struct reading reading) {
+    struct match match = {watch,          plan->tx,
+                          position,       plan->emission->attributes[position].value,
+                          reading.schema, counter};
+    /* Below its start, a watch only keeps its counters in step. */
+    if (plan->tx->height >= watch->needs.start)
+        recorder_take(plan->matching->recorder, &match, reading.fields);
+    json_decref(reading.fields);
+}
+
+struct direct_hit {
+    size_t position;
+    unsigned channel;
+    enum snip52_mode mode;
+    uint64_t counter;
+    const struct seed *seed;
+};
+
+static void open_direct(const struct plan *plan, const struct watch *watch, struct direct_hit hit) {
     const struct tx *tx = plan->tx;
     struct snip52_origin origin = {.height = tx->height,
-                                   .counter = match->counter,
+                                   .counter = hit.counter,
                                    .callers = (const char *const *)tx->callers,
                                    .caller_count = tx->caller_count};
     memcpy(origin.txhash, tx->hash, sizeof(origin.txhash));
-    const char *text = plan->emission->attributes[match->position].value;
-    size_t size;
+    const char *text = plan->emission->attributes[hit.position].value;
+    size_t size, cursor = 0;
     AUTO_FREE uint8_t *value = snip52_base64_decode(text, strlen(text), &size);
-    AUTO(snip52_notice_clear) struct snip52_notice notice = {0};
-    bool authentic = value && snip52_direct_open(match->channel, seed->bytes, &origin, value, size,
-                                                 &notice) == SNIP52_OK;
-    report(plan, match, authentic ? notice_fields(&notice) : notice_fields_unreadable());
+    struct reading best = {0};
+    struct snip52_notice notice;
+    for (const struct snip52_channel *schema;
+         (schema = next_schema(plan, hit.channel, hit.mode, &cursor));) {
+        if (!best.fields)
+            best = (struct reading){notice_fields_unreadable(), schema, 0};
+        if (value &&
+            snip52_direct_open(schema, hit.seed->bytes, &origin, value, size, &notice) == SNIP52_OK)
+            consider(&best, schema, &notice);
+    }
+    report(plan, watch, hit.position, hit.counter, best);
 }
 
 /* Two calls in one transaction give the same ID twice, so every attribute is looked at. */
@@ -108,9 +157,7 @@ static void report_id(const struct plan *plan, const struct watch *watch, const 
                       unsigned channel, const uint8_t id[SNIP52_ID_SIZE]) {
     for (size_t i = 0; i < plan->emission->count; i++)
         if (memcmp(plan->emission->attributes[i].id, id, SNIP52_ID_SIZE) == 0)
-            open_direct(plan,
-                        &(struct match){watch, plan->tx, i, plan->contract->channels[channel], 0},
-                        seed);
+            open_direct(plan, watch, (struct direct_hit){i, channel, SNIP52_MODE_TXHASH, 0, seed});
 }
 
 static void match_txhash(const struct plan *plan, const struct watch *watch,
@@ -125,28 +172,24 @@ static void match_txhash(const struct plan *plan, const struct watch *watch,
     }
 }
 
-/* Around a change of seed, a packet under one outweighs a bare hit under the other. */
 static void match_bloom(const struct plan *plan, const struct watch *watch,
                         const struct bloom *bloom) {
-    const struct snip52_channel *channel = plan->contract->channels[bloom->channel];
-    json_t *fields = NULL;
-    bool certain = false;
-    for (size_t i = 0; i < watch->seeds.count && !certain; i++) {
+    struct reading best = {0};
+    for (size_t i = 0; i < watch->seeds.count; i++) {
         const struct seed *seed = &watch->seeds.list[i];
         if (!(seed_channels_at(seed, plan->tx->height) & CHANNEL_BIT(bloom->channel)))
             continue;
         uint8_t id[SNIP52_ID_SIZE];
         struct snip52_notice notice;
+        size_t cursor = 0;
         snip52_id(&seed->key, &plan->messages[bloom->channel], id);
-        if (snip52_bloom_open(channel, id, bloom->value, bloom->size, &notice) != SNIP52_OK)
-            continue;
-        json_decref(fields);
-        fields = notice_fields(&notice);
-        certain = notice.certain;
-        snip52_notice_clear(&notice);
+        for (const struct snip52_channel *schema;
+             (schema = next_schema(plan, bloom->channel, SNIP52_MODE_BLOOM, &cursor));)
+            if (snip52_bloom_open(schema, id, bloom->value, bloom->size, &notice) == SNIP52_OK)
+                consider(&best, schema, &notice);
     }
-    if (fields)
-        report(plan, &(struct match){watch, plan->tx, bloom->position, channel, 0}, fields);
+    if (best.fields)
+        report(plan, watch, bloom->position, 0, best);
 }
 
 /* Each find widens what is expected, so this goes round until a pass brings nothing further. */
@@ -164,9 +207,10 @@ static bool reach_all_counters(const struct plan *plan, struct counter *counter,
 }
 
 static void match_counter(const struct plan *plan, struct watch *watch, struct counter *counter,
-                          bool looking_back) {
+                          enum interest interest) {
     struct counter_scope scope = {plan->contract->channels[counter->channel], &watch->seeds,
-                                  looking_back};
+                                  interest == INTEREST_PAST ||
+                                      plan->tx->height <= counter->started_at};
     if (!reach_all_counters(plan, counter, &scope))
         return;
     for (size_t i = 0; i < plan->emission->count; i++) {
@@ -175,18 +219,20 @@ static void match_counter(const struct plan *plan, struct watch *watch, struct c
             counter_find(counter, &scope, plan->emission->attributes[i].id, &number);
         if (!seed)
             continue;
-        open_direct(plan, &(struct match){watch, plan->tx, i, scope.channel, number}, seed);
-        snip52_ledger_add(counter->consumed, number, number);
+        open_direct(plan, watch,
+                    (struct direct_hit){i, counter->channel, SNIP52_MODE_COUNTER, number, seed});
+        /* One operator can move an ID to another transaction, so its word uses up no number. */
+        if (plan->matching->confirmed)
+            counter_consume(counter, number);
     }
-    watch_save(watch, plan->store);
+    registry_save(plan->matching->registry, watch);
 }
 
-static void match_watch(const struct plan *plan, struct watch *watch, bool for_all,
-                        const struct progress *progress) {
-    uint64_t height = plan->tx->height;
-    bool looking_back = progress_is_looking_back(progress, watch->look_back.job);
-    if (!(for_all && height >= watch->first_height) &&
-        !(looking_back && height >= watch->look_back.first))
+static void match_watch(const struct plan *plan, struct watch *watch) {
+    const struct matching *matching = plan->matching;
+    enum interest interest =
+        coverage_interest(matching->coverage, &watch->needs, matching->common, plan->tx->height);
+    if (interest == INTEREST_NONE)
         return;
     for (size_t i = 0; i < watch->seeds.count; i++)
         match_txhash(plan, watch, &watch->seeds.list[i]);
@@ -194,24 +240,23 @@ static void match_watch(const struct plan *plan, struct watch *watch, bool for_a
         match_bloom(plan, watch, &plan->blooms[i]);
     for (size_t i = 0; i < watch->counter_count; i++)
         if (plan->counter_channels & CHANNEL_BIT(watch->counters[i].channel))
-            match_counter(plan, watch, &watch->counters[i], looking_back);
+            match_counter(plan, watch, &watch->counters[i], interest);
 }
 
 static bool match_emission(struct matching *matching, const struct contract *contract,
-                           struct store *store, const struct progress *progress,
                            uint64_t deadline) {
     /* Member by member, because zeroing the messages would cost more than one account's matching.
      */
     struct plan plan;
-    plan.store = store;
+    plan.matching = matching;
     plan.tx = matching->tx;
     plan.emission = &matching->tx->emissions[matching->emission];
     plan.contract = contract;
     plan.blooms = NULL;
     plan.bloom_count = 0;
-    prepare(&plan, matching->counters_only);
+    prepare(&plan);
     while (matching->place < contract->watch_count) {
-        match_watch(&plan, contract->watches[matching->place++], matching->for_all, progress);
+        match_watch(&plan, contract->watches[matching->place++]);
         if (matching->place % WATCHES_PER_CLOCK_READING == 0 && clock_now() > deadline)
             break;
     }
@@ -221,18 +266,30 @@ static bool match_emission(struct matching *matching, const struct contract *con
     return matching->place >= contract->watch_count;
 }
 
-bool matcher_run(struct matching *matching, struct registry *registry,
-                 const struct progress *progress, uint64_t deadline) {
-    /* A removal moved another watch to an earlier place. Matching twice repeats nothing. */
-    if (matching->removals != registry->removals)
-        matching->place = 0;
-    matching->removals = registry->removals;
+static bool match_tx(struct matching *matching, uint64_t deadline) {
     for (; matching->emission < matching->tx->emission_count; matching->emission++) {
-        const struct contract *contract =
-            registry_contract(registry, matching->tx->emissions[matching->emission].contract);
-        if (contract && !match_emission(matching, contract, registry->store, progress, deadline))
+        const struct contract *contract = registry_contract(
+            matching->registry, matching->tx->emissions[matching->emission].contract);
+        if (contract && !match_emission(matching, contract, deadline))
             return false;
         matching->place = 0;
     }
+    matching->emission = 0;
+    matching->tx = matching->tx->next;
+    return true;
+}
+
+bool matcher_run(struct matching *matching, uint64_t deadline) {
+    /* A removal moves another watch to an earlier place. Matching twice repeats nothing. */
+    if (!matching->begun || matching->removals != matching->registry->removals) {
+        matching->begun = true;
+        matching->removals = matching->registry->removals;
+        matching->tx = matching->txs;
+        matching->emission = matching->place = 0;
+        recorder_begin_block(matching->recorder, matching->confirmed);
+    }
+    while (matching->tx)
+        if (!match_tx(matching, deadline) || (matching->tx && clock_now() > deadline))
+            return false;
     return true;
 }

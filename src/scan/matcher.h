@@ -1,19 +1,23 @@
-/* Tests one transaction against every watch of the contracts in it, and records what it finds. */
+/* Tests a block against every watch of the contracts in it, and hands what it finds to the
+ * recorder. */
 #pragma once
 
-#include "model/progress.h"
-#include "model/registry.h"
-#include "net/tx.h"
+#include "scan/recorder.h"
 
-/* Zero it and set the first three. */
 struct matching {
+    struct registry *registry;
+    const struct coverage *coverage;
+    struct recorder *recorder;
+    const struct tx *txs; /* all of one height */
+    bool confirmed;
+    enum interest common;
+
+    /* How far it has got. Zero at first. */
+    bool begun;
     const struct tx *tx;
-    bool for_all;       /* its height is new to the chain's ledger, not only to a look back */
-    bool counters_only; /* it was held, and the rest is done */
     size_t emission, place;
     uint64_t removals;
 };
 
-/* Returns true once the transaction is done. At `deadline` it returns false, to be called again. */
-bool matcher_run(struct matching *matching, struct registry *registry,
-                 const struct progress *progress, uint64_t deadline);
+/* Returns true once the block is done. At `deadline` it returns false, to be called again. */
+bool matcher_run(struct matching *matching, uint64_t deadline);

@@ -1,8 +1,8 @@
 scan_dependencies = [feed, model, query]
 scan = declare_dependency(
   link_with: static_library('scan',
-    'engine.c', 'gaps.c', 'held.c', 'inquiry.c', 'look_back.c', 'matcher.c', 'point.c', 'record.c',
-    'refresh.c', 'refresher.c', 'scanner.c', 'state.c', 'status.c',
+    'by_height.c', 'channel_query.c', 'gaps.c', 'held.c', 'matcher.c', 'point.c', 'recorder.c',
+    'refresher.c', 'scanner.c', 'starts.c',
     dependencies: scan_dependencies,
   ),
   dependencies: scan_dependencies,

@@ -56,7 +56,7 @@ static void on_located(void *context, struct location location, const struct fau
     if (search->point.kind == POINT_HEIGHT)
         location.height = MAX(search->point.height, 1);
     struct fault future;
-    if (!fault && location.height > location.tip + POINT_TOLERATED_LEAD) {
+    if (!fault && location.height > location.tip + TOLERATED_LEAD) {
         fail(&future, FAULT_INVALID,
              "the chain has not reached height %" PRIu64 "; it is at %" PRIu64, location.height,
              location.tip);
@@ -65,18 +65,19 @@ static void on_located(void *context, struct location location, const struct fau
     search->done(search->context, location, fault);
 }
 
-void point_locate(struct engine *engine, struct point point, locator_done *done, void *context) {
+void point_locate(struct locator *locator, const struct scanner *scanner, struct point point,
+                  locator_done *done, void *context) {
     struct search *search = NEW(struct search);
     *search = (struct search){point, done, context};
-    uint64_t tip = engine_live_tip(engine);
+    uint64_t tip = scanner_known_heights(scanner).tip;
     struct fault future;
     if (point.kind == POINT_DATE && point.date > time(NULL) + TOLERATED_LEAD_SECONDS) {
         fail(&future, FAULT_INVALID, "that date lies in the future");
         on_located(search, (struct location){0}, &future);
     } else if (point.kind != POINT_DATE && tip > 0) {
-        on_located(search, (struct location){.tip = tip, .height = tip + 1}, NULL);
+        on_located(search, (struct location){.tip = tip, .height = tip + 1, .confirmed = true},
+                   NULL);
     } else {
-        locator_find(engine->locator, point.kind == POINT_DATE ? &point.date : NULL, on_located,
-                     search);
+        locator_find(locator, point.kind == POINT_DATE ? &point.date : NULL, on_located, search);
     }
 }

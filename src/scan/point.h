@@ -1,10 +1,8 @@
 /* A point on the chain as a user gives it: a height or a date. */
 #pragma once
 
-#include "scan/engine.h"
-
-/* A height further above the tip than this is a mistake. */
-#define POINT_TOLERATED_LEAD 100
+#include "query/locator.h"
+#include "scan/scanner.h"
 
 struct point {
     enum { POINT_NONE, POINT_HEIGHT, POINT_DATE } kind;
@@ -20,4 +18,5 @@ bool point_read_end(const json_t *params, const char *key, struct point *ret, st
 
 /* Gives the tip and the point's height, which without a point is the one after the tip. It asks a
  * node only if the live feed cannot tell. */
-void point_locate(struct engine *engine, struct point point, locator_done *done, void *context);
+void point_locate(struct locator *locator, const struct scanner *scanner, struct point point,
+                  locator_done *done, void *context);

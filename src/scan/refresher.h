@@ -1,16 +1,39 @@
-/* Refreshes every watch after a start and then on a jittered schedule, one at a time and under one
- * rate cap. Nothing but the clock, a gap or the user sets it off: never a match. */
+/* Keeps each watch's seeds, channels and counters up to date. A seed can be changed from another
+ * wallet, after which a listener would go deaf without a sign.
+ *
+ * Every watch is refreshed after a start and then on a jittered schedule, one at a time and under
+ * one rate cap. Nothing but the clock, a gap or the user sets a refresh off: never a match. */
 #pragma once
 
-#include "scan/engine.h"
+#include "scan/channel_query.h"
+#include "scan/scanner.h"
 
-struct refresher *refresher_new(struct engine *engine);
-
-/* Abort the engine's `http` first. */
+struct refresher *refresher_new(sd_event *loop, const struct network *network, struct lcd *lcd,
+                                struct registry *registry, struct scanner *scanner);
+/* Abort the LCD's requests first. */
 void refresher_free(struct refresher *refresher);
 
-/* Sets a watch's next refresh: an interval on if the contract `answered`, else after a back-off. */
-void refresher_schedule(struct refresher *refresher, struct watch *watch, bool answered);
+/* Asks a contract on behalf of a watch that need not exist yet. */
+void refresher_ask(struct refresher *refresher, struct question question, channel_query_done *done,
+                   void *context);
+
+/* Takes the findings into the watch, and looks back if they show that it may have missed something.
+ * `reached` is a confirmed height, or 0. The caller saves the watch. Returns whether anything
+ * changed that observers should hear of. */
+bool refresher_apply(struct refresher *refresher, struct watch *watch, struct findings *findings,
+                     uint64_t reached);
+
+struct refreshed {
+    struct watch *watch; /* NULL with a fault */
+    const struct findings *findings;
+    unsigned queries;
+    const struct fault *fault;
+};
+
+/* Asks the contract now, applies the answer, and keeps the watch's health. */
+void refresher_refresh(struct refresher *refresher, const struct watch *watch,
+                       void (*done)(void *context, const struct refreshed *refreshed),
+                       void *context);
 
 /* Call after moving a watch's `refresh_at` forward. */
 void refresher_wake(struct refresher *refresher);

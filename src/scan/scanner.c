@@ -1,150 +1,70 @@
 #include "scan/scanner.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/json.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/timer.h"
 #include "scan/gaps.h"
 #include "scan/held.h"
 #include "scan/matcher.h"
-#include "scan/refresher.h"
 #include "store/records.h"
 
 #define SLICE (5 * MILLISECOND)
-#define JOB_DELAY (100 * MILLISECOND)
-#define LONGEST_JOB_DELAY (30 * SECOND)
+#define LOOK_BACK_DELAY (100 * MILLISECOND)
+#define LONGEST_LOOK_BACK_DELAY (30 * SECOND)
 #define SAVE_INTERVAL_LIVE (5 * MINUTE)
 #define SAVE_INTERVAL_FETCHING (2 * SECOND)
 
+/* Each change of the gaps rewrites every watch, so those that come close together are made as one.
+ */
+#define GAP_GATHERING (250 * MILLISECOND)
+#define STALLS_TO_RETRY_GAPS 20
+#define LONGEST_GAP_RETRY (24 * HOUR)
+
 struct scanner {
-    struct engine *engine;
-    struct follower *follower;
-    struct held held;
-    struct timer *next_slice, *job_timer;
-    uint64_t job_deadline;
-    uint64_t counters_awaited; /* no counter can be a gap before the scan passes this height */
+    sd_event *loop;
+    const struct network *network;
+    struct registry *registry;
+    struct recorder *recorder;
+    void (*refresh_due)(void *context);
+    void *context;
 
-    struct delivery *delivery; /* being worked on */
-    uint64_t newest_job;       /* that may count it as done */
-    struct matching matching;
-
+    struct coverage coverage;
+    struct checkpoint checkpoint;
     enum { UNSAVED_NOTHING, UNSAVED_LIVE, UNSAVED_FETCHED, UNSAVED_URGENT } unsaved;
     uint64_t saved_at;
+
+    struct follower *follower;
+    struct timer *next_slice;
+    struct delivery *delivery; /* being worked on */
+    bool delivery_was_held;
+    struct matching matching;
+
+    struct timer *look_back_timer;
+    uint64_t look_back_deadline;
+    int expected_watches;
+
+    struct by_height held;
+    uint64_t counters_awaited; /* no counter can be a gap before the scan passes this height */
+    bool has_read_past;
+
+    struct ranges gaps;         /* of all watches, or more */
+    struct ranges lost, filled; /* since the watches' gaps were last changed */
+    struct timer *gap_timer, *retry_timer;
+    uint64_t retry_pause;
 };
 
-static void request_open_heights(struct scanner *scanner, size_t first_job) {
-    const struct progress *progress = &scanner->engine->progress;
-    AUTO(ranges_clear) struct ranges heights = {0};
-    for (size_t i = first_job; i < progress->job_count; i++)
-        progress_add_open(&progress->jobs[i], &heights);
-    if (heights.count > 0)
-        follower_request(scanner->follower, &heights);
-}
-
-static void start_waiting_job(void *context) {
-    struct scanner *scanner = context;
-    struct progress *progress = &scanner->engine->progress;
-    if (progress_start_waiting_job(progress))
-        request_open_heights(scanner, progress->job_count - 1);
-}
-
-void scanner_job_added(struct scanner *scanner) {
-    if (!timer_running(scanner->job_timer))
-        scanner->job_deadline = clock_now() + LONGEST_JOB_DELAY;
-    if (clock_now() < scanner->job_deadline)
-        timer_start(scanner->job_timer, JOB_DELAY);
-}
-
-static void hold_counters(struct scanner *scanner, const struct tx *tx) {
-    for (size_t i = 0; i < tx->emission_count; i++) {
-        const struct contract *contract =
-            registry_contract(&scanner->engine->registry, tx->emissions[i].contract);
-        if (contract && contract_channels_in(contract, SNIP52_MODE_COUNTER))
-            held_put(&scanner->held, tx, &tx->emissions[i]);
-    }
-}
-
-static bool take_held(struct scanner *scanner) {
-    struct tx *tx = held_first(&scanner->held, progress_lowest_open(&scanner->engine->progress));
-    if (!tx)
-        return false;
-    scanner->delivery =
-        delivery_new(DELIVERY_CONFIRMED, (struct range){tx->height, tx->height}, tx);
-    scanner->matching = (struct matching){.tx = tx, .for_all = true, .counters_only = true};
-    return true;
-}
-
-static bool take_delivery(struct scanner *scanner) {
-    struct progress *progress = &scanner->engine->progress;
-    struct delivery *delivery = scanner->delivery = follower_take(scanner->follower);
-    if (!delivery)
-        return false;
-    uint64_t height = delivery->heights.first;
-    progress->seen = MAX(progress->seen, delivery->heights.last);
-    scanner->newest_job = progress_newest_started(progress);
-    scanner->matching = (struct matching){.tx = delivery->txs,
-                                          .for_all = !snip52_ledger_has(progress->scanned, height)};
-    for (const struct tx *tx = delivery->txs; tx && progress_lowest_open(progress) < height;
-         tx = tx->next)
-        hold_counters(scanner, tx);
-    return true;
-}
-
-static void settle_counters(struct scanner *scanner) {
-    uint64_t lowest_open = progress_lowest_open(&scanner->engine->progress);
-    if (scanner->counters_awaited < lowest_open &&
-        gaps_report_counters(&scanner->engine->registry, lowest_open, &scanner->counters_awaited))
-        refresher_wake(scanner->engine->refresher);
-}
-
-/* Held attributes come first: they are below anything that the queue can bring in order. */
-static bool take_work(struct scanner *scanner) {
-    if (scanner->delivery || take_held(scanner))
-        return true;
-    settle_counters(scanner);
-    return take_delivery(scanner);
-}
-
-static void mark(struct scanner *scanner, uint64_t newest_job, unsigned unsaved) {
-    struct progress *progress = &scanner->engine->progress;
-    size_t job_count = progress->job_count;
-    progress_mark(progress, scanner->delivery->heights, newest_job);
-    scanner->unsaved = MAX(scanner->unsaved, unsaved);
-    if (progress->job_count < job_count && !timer_running(scanner->job_timer))
-        start_waiting_job(scanner);
-}
-
-static void finish_delivery(struct scanner *scanner) {
-    struct engine *engine = scanner->engine;
-    switch (scanner->delivery->kind) {
-    case DELIVERY_CONFIRMED:
-    case DELIVERY_UNCONFIRMED:
-        if (scanner->matching.counters_only)
-            held_drop(&scanner->held, scanner->delivery->txs);
-        else
-            mark(scanner, scanner->newest_job,
-                 scanner->delivery->live ? UNSAVED_LIVE : UNSAVED_FETCHED);
-        break;
-    case DELIVERY_GAP:
-        if (gaps_report_heights(&engine->registry, &engine->progress, scanner->delivery->heights))
-            refresher_wake(engine->refresher);
-        mark(scanner, scanner->newest_job, UNSAVED_URGENT);
-        break;
-    }
-    delivery_free(scanner->delivery);
-    scanner->delivery = NULL;
-}
-
-static void work_until(struct scanner *scanner, uint64_t deadline) {
-    struct matching *matching = &scanner->matching;
-    if (matching->tx &&
-        !matcher_run(matching, &scanner->engine->registry, &scanner->engine->progress, deadline))
-        return;
-    if (matching->tx && matching->tx->next)
-        *matching = (struct matching){.tx = matching->tx->next, .for_all = matching->for_all};
-    else
-        finish_delivery(scanner);
+static void save(struct scanner *scanner) {
+    json_t *saved = coverage_save(&scanner->coverage);
+    json_put_number(saved, "checkpoint", scanner->checkpoint.height);
+    json_put_number(saved, "checkpoint_time", (uint64_t)scanner->checkpoint.time);
+    store_put(scanner->registry->store, SHELF_STATE, "coverage", saved);
+    scanner->unsaved = UNSAVED_NOTHING;
+    scanner->saved_at = clock_now();
 }
 
 static bool save_is_due(const struct scanner *scanner) {
@@ -162,27 +82,215 @@ static bool save_is_due(const struct scanner *scanner) {
     return true;
 }
 
-static void save(struct scanner *scanner) {
-    progress_save(&scanner->engine->progress);
-    scanner->unsaved = UNSAVED_NOTHING;
-    scanner->saved_at = clock_now();
+/* Without its item, everything is read again. That repeats nothing. */
+static void load(struct scanner *scanner) {
+    json_auto_t *saved = store_get(scanner->registry->store, SHELF_STATE, "coverage");
+    scanner->checkpoint = (struct checkpoint){json_number_at(saved, "checkpoint"),
+                                              (int64_t)json_number_at(saved, "checkpoint_time")};
+    if (coverage_load(&scanner->coverage, saved))
+        return;
+    uint64_t first = UNKNOWN_END;
+    for (size_t i = 0; i < registry_count(scanner->registry); i++) {
+        const struct needs *needs = &registry_at(scanner->registry, i)->needs;
+        first = MIN(first, MAX(needs->start, 1));
+        scanner->coverage.last_id = MAX(scanner->coverage.last_id, needs->look_back);
+    }
+    coverage_init(&scanner->coverage, first < UNKNOWN_END ? first - 1 : 0);
+}
+
+static void wake(struct scanner *scanner) {
+    if (scanner->follower)
+        timer_start(scanner->next_slice, 0);
+}
+
+static void start_look_back(void *context) {
+    struct scanner *scanner = context;
+    bool overdue =
+        clock_now() > scanner->look_back_deadline && scanner->coverage.look_back_count == 1;
+    if (scanner->expected_watches > 0 && !overdue) {
+        timer_start(scanner->look_back_timer, LOOK_BACK_DELAY);
+        return;
+    }
+    const struct look_back *look_back = coverage_start_look_back(&scanner->coverage);
+    if (look_back && scanner->follower)
+        follower_request(scanner->follower, &look_back->unread);
+}
+
+void scanner_heights_added(struct scanner *scanner) {
+    const struct coverage *coverage = &scanner->coverage;
+    if (coverage->look_back_count == 0 ||
+        coverage->look_backs[coverage->look_back_count - 1].started)
+        return;
+    save(scanner);
+    if (!timer_running(scanner->look_back_timer))
+        scanner->look_back_deadline = clock_now() + LONGEST_LOOK_BACK_DELAY;
+    if (clock_now() < scanner->look_back_deadline)
+        timer_start(scanner->look_back_timer, LOOK_BACK_DELAY);
+}
+
+void scanner_expect_watches(struct scanner *scanner, int change) {
+    scanner->expected_watches += change;
+}
+
+/* Call when a look back may have ended, since one may be waiting for its place. */
+static void offer_place(struct scanner *scanner) {
+    if (scanner->coverage.look_back_count > 0 && !timer_running(scanner->look_back_timer))
+        start_look_back(scanner);
+}
+
+static void plan_gap_retry(struct scanner *scanner) {
+    if (scanner->gaps.count > 0 && !timer_running(scanner->retry_timer))
+        timer_start(scanner->retry_timer, clock_jitter(scanner->retry_pause));
+}
+
+/* An endpoint may get its history back, or a balancer may choose another backend. */
+static void retry_gaps(void *context) {
+    struct scanner *scanner = context;
+    ranges_clear(&scanner->gaps);
+    scanner->gaps = gaps_of_all(scanner->registry);
+    if (scanner->gaps.count > 0 && scanner->follower)
+        follower_request(scanner->follower, &scanner->gaps);
+    scanner->retry_pause = MIN(2 * scanner->retry_pause, LONGEST_GAP_RETRY);
+    plan_gap_retry(scanner);
+}
+
+static void change_gaps(void *context) {
+    struct scanner *scanner = context;
+    if (scanner->filled.count > 0)
+        gaps_fill(scanner->registry, &scanner->filled);
+    ranges_remove_all(&scanner->gaps, &scanner->filled);
+    if (gaps_report_heights(scanner->registry, &scanner->coverage, &scanner->lost))
+        scanner->refresh_due(scanner->context);
+    ranges_add_within(&scanner->gaps, &scanner->lost, (struct range){1, UINT64_MAX});
+    ranges_clear(&scanner->filled);
+    ranges_clear(&scanner->lost);
+    plan_gap_retry(scanner);
+    offer_place(scanner);
+    scanner->unsaved = UNSAVED_URGENT;
+    wake(scanner);
+}
+
+static void gather_gap_change(struct scanner *scanner) {
+    if (!timer_running(scanner->gap_timer))
+        timer_start(scanner->gap_timer, GAP_GATHERING);
+}
+
+static void begin_matching(struct scanner *scanner, enum interest common) {
+    scanner->matching =
+        (struct matching){.registry = scanner->registry,
+                          .coverage = &scanner->coverage,
+                          .recorder = scanner->recorder,
+                          .txs = scanner->delivery->txs,
+                          .confirmed = scanner->delivery->kind == DELIVERY_CONFIRMED,
+                          .common = common};
+}
+
+static bool take_held(struct scanner *scanner) {
+    scanner->delivery = held_next(&scanner->held, &scanner->coverage);
+    scanner->delivery_was_held = scanner->delivery;
+    if (scanner->delivery)
+        begin_matching(scanner, INTEREST_NEW);
+    return scanner->delivery;
+}
+
+static bool take_delivery(struct scanner *scanner) {
+    struct delivery *delivery = scanner->delivery = follower_take(scanner->follower);
+    if (!delivery)
+        return false;
+    enum interest common = coverage_common_interest(&scanner->coverage, delivery->heights.first);
+    /* A record is retracted for not being found again, so its watch must be among those that look.
+     */
+    if (recorder_awaits(scanner->recorder, delivery->heights))
+        common = INTEREST_PAST;
+    scanner->has_read_past |= common != INTEREST_NEW;
+    if (delivery->kind != DELIVERY_GAP)
+        coverage_begin(&scanner->coverage, delivery->heights);
+    if (delivery->txs && coverage_lowest_unread(&scanner->coverage) < delivery->heights.first)
+        held_put(&scanner->held, scanner->registry, delivery);
+    begin_matching(scanner, common);
+    return true;
+}
+
+/* Held blocks come first: they are below anything that the queue can bring in order. */
+static bool take_work(struct scanner *scanner) {
+    if (scanner->delivery || take_held(scanner))
+        return true;
+    uint64_t lowest_open = coverage_lowest_open(&scanner->coverage);
+    if (scanner->counters_awaited < lowest_open &&
+        gaps_report_counters(scanner->registry, lowest_open, &scanner->counters_awaited))
+        scanner->refresh_due(scanner->context);
+    return take_delivery(scanner);
+}
+
+static void note_confirmed(struct scanner *scanner, const struct delivery *delivery) {
+    if (ranges_overlap(&scanner->gaps, delivery->heights)) {
+        ranges_add(&scanner->filled, delivery->heights);
+        gather_gap_change(scanner);
+    }
+    ranges_remove(&scanner->lost, delivery->heights);
+    if (scanner->checkpoint.height == 0)
+        scanner->unsaved = UNSAVED_URGENT;
+    if (delivery->heights.last > scanner->checkpoint.height && delivery->time)
+        scanner->checkpoint = (struct checkpoint){delivery->heights.last, delivery->time};
+}
+
+static void finish_delivery(struct scanner *scanner) {
+    const struct delivery *delivery = scanner->delivery;
+    if (scanner->delivery_was_held) {
+        held_drop(&scanner->held, delivery);
+    } else if (delivery->kind == DELIVERY_GAP) {
+        ranges_add(&scanner->lost, delivery->heights);
+        gather_gap_change(scanner);
+    } else {
+        coverage_end(&scanner->coverage, delivery->kind == DELIVERY_CONFIRMED);
+        scanner->unsaved = MAX(scanner->unsaved, delivery->live ? UNSAVED_LIVE : UNSAVED_FETCHED);
+        if (delivery->kind == DELIVERY_CONFIRMED)
+            note_confirmed(scanner, delivery);
+        offer_place(scanner);
+    }
+    delivery_free(scanner->delivery);
+    scanner->delivery = NULL;
+}
+
+static void work_until(struct scanner *scanner, uint64_t deadline) {
+    const struct delivery *delivery = scanner->delivery;
+    bool settles = delivery->kind == DELIVERY_CONFIRMED && !scanner->delivery_was_held;
+    if (matcher_run(&scanner->matching, deadline) &&
+        (!settles || recorder_retract(scanner->recorder, delivery->heights, deadline)))
+        finish_delivery(scanner);
+}
+
+/* The IDs of past counters can take megabytes for each watch. */
+static void forget_past_counters(struct scanner *scanner) {
+    for (size_t i = 0; i < scanner->registry->contracts.count; i++) {
+        const struct contract *contract = scanner->registry->contracts.items[i];
+        size_t count = contract_has_counters(contract) ? contract->watch_count : 0;
+        for (size_t j = 0; j < count; j++)
+            for (size_t k = 0; k < contract->watches[j]->counter_count; k++)
+                counter_forget_past(&contract->watches[j]->counters[k]);
+    }
+    scanner->has_read_past = false;
 }
 
 static void run_slice(void *context) {
     struct scanner *scanner = context;
-    struct engine *engine = scanner->engine;
-    uint64_t deadline = clock_now() + SLICE;
+    struct store *store = scanner->registry->store;
+    uint64_t deadline = clock_now() + SLICE, tip = scanner_known_heights(scanner).tip;
+    if (tip && coverage_highest_read(&scanner->coverage) > tip + TOLERATED_LEAD)
+        scanner_reopen_above(scanner, tip);
     bool more;
     while ((more = take_work(scanner)) && clock_now() <= deadline)
         work_until(scanner, deadline);
     if (more)
-        timer_start(scanner->next_slice, 0);
+        wake(scanner);
+    else if (scanner->has_read_past && scanner_is_caught_up(scanner))
+        forget_past_counters(scanner);
     bool saving = save_is_due(scanner);
     if (saving)
         save(scanner);
-    if (saving || store_has_uncommitted_records(engine->store))
-        store_commit(engine->store, NULL);
-    engine->hooks.progressed(engine->hooks.context);
+    if (saving || store_has_uncommitted_records(store))
+        store_commit(store, NULL);
+    TELL(scanner->registry->observers, progressed);
 }
 
 static void on_news(void *context) {
@@ -193,28 +301,83 @@ static void on_news(void *context) {
 
 void scanner_await_counters(struct scanner *scanner, uint64_t height) {
     scanner->counters_awaited = MIN(scanner->counters_awaited, height);
-    if (scanner->follower)
-        timer_start(scanner->next_slice, 0);
+    wake(scanner);
 }
 
-void scanner_start(struct scanner *scanner) {
-    struct engine *engine = scanner->engine;
-    AUTO(ranges_clear) struct ranges missing = {0};
-    ranges_add_missing(&missing, engine->progress.scanned, (struct range){1, UINT64_MAX});
-    scanner->follower = follower_start(
-        engine->loop, engine->network,
-        &(struct follower_plan){.missing = &missing, .unconfirmed = &(struct ranges){0}}, on_news,
-        scanner);
-    request_open_heights(scanner, 0);
+static void connect_follower(struct scanner *scanner) {
+    const struct coverage *coverage = &scanner->coverage;
+    struct follower_plan plan = {&coverage->unread, &coverage->unconfirmed, scanner->checkpoint};
+    scanner->follower = follower_start(scanner->loop, scanner->network, &plan, on_news, scanner);
+    for (size_t i = 0; i < coverage->look_back_count && coverage->look_backs[i].started; i++)
+        follower_request(scanner->follower, &coverage->look_backs[i].unread);
 }
 
-void scanner_stop(struct scanner *scanner) {
+static void disconnect_follower(struct scanner *scanner) {
     follower_stop(scanner->follower);
     scanner->follower = NULL;
     delivery_free(scanner->delivery);
     scanner->delivery = NULL;
     timer_stop(scanner->next_slice);
-    timer_stop(scanner->job_timer);
+}
+
+void scanner_stop(struct scanner *scanner) {
+    disconnect_follower(scanner);
+    timer_stop(scanner->look_back_timer);
+    timer_stop(scanner->gap_timer);
+    ranges_clear(&scanner->lost);
+    ranges_clear(&scanner->filled);
+    scanner->checkpoint = (struct checkpoint){0};
+    coverage_clear(&scanner->coverage);
+    coverage_init(&scanner->coverage, 0);
+    while (by_height_any(&scanner->held, (struct range){0, UINT64_MAX}))
+        json_decref(by_height_take(&scanner->held, (struct range){0, UINT64_MAX}));
+    save(scanner);
+}
+
+void scanner_start_after(struct scanner *scanner, uint64_t tip) {
+    scanner_stop(scanner);
+    ranges_remove(&scanner->coverage.unread, (struct range){0, tip});
+    save(scanner);
+    connect_follower(scanner);
+}
+
+void scanner_reopen_above(struct scanner *scanner, uint64_t tip) {
+    if (coverage_highest_read(&scanner->coverage) <= tip)
+        return;
+    log_warning("the chain is at height %" PRIu64 ", below what a node had claimed", tip);
+    disconnect_follower(scanner);
+    coverage_reopen_above(&scanner->coverage, tip);
+    recorder_retract(scanner->recorder, (struct range){tip + 1, UINT64_MAX}, UINT64_MAX);
+    if (scanner->checkpoint.height > tip)
+        scanner->checkpoint = (struct checkpoint){0};
+    scanner->unsaved = UNSAVED_URGENT;
+    connect_follower(scanner);
+    wake(scanner);
+}
+
+void scanner_settle(struct scanner *scanner, struct watch *watch, struct range heights) {
+    struct coverage *coverage = &scanner->coverage;
+    bool changed = coverage_settle(coverage, &watch->needs, heights);
+    for (size_t i = 0; i < watch->counter_count; i++) {
+        changed |= ranges_overlap(&watch->counters[i].lost_heights, heights);
+        ranges_remove(&watch->counters[i].lost_heights, heights);
+    }
+    if (!changed)
+        return;
+    /* From the end, since watches are reconciled in the order of their names. */
+    uint64_t settled = UINT64_MAX, lowest = coverage_lowest_open(coverage);
+    for (size_t i = registry_count(scanner->registry); i-- > 0 && settled >= lowest;) {
+        const struct needs *needs = &registry_at(scanner->registry, i)->needs;
+        settled = MIN(settled, MAX(needs->settled + 1, needs->start) - 1);
+    }
+    if (settled >= lowest)
+        coverage_forget_unconfirmed(coverage, settled);
+    save(scanner);
+    registry_announce(scanner->registry, watch, "changed");
+}
+
+struct coverage *scanner_coverage(struct scanner *scanner) {
+    return &scanner->coverage;
 }
 
 struct follower_status scanner_chain(const struct scanner *scanner) {
@@ -225,32 +388,64 @@ json_t *scanner_endpoints(const struct scanner *scanner) {
     return scanner->follower ? follower_endpoints(scanner->follower) : json_array();
 }
 
+struct known_heights scanner_known_heights(const struct scanner *scanner) {
+    struct follower_status chain = scanner_chain(scanner);
+    uint64_t tip =
+        chain.connected && chain.tip_confirmed && !chain.behind && !chain.reset ? chain.tip : 0;
+    return (struct known_heights){tip, tip ? tip : scanner->checkpoint.height};
+}
+
 /* The newest block is allowed to be in the works, or every block would end being live for a moment.
  */
 bool scanner_is_caught_up(const struct scanner *scanner) {
-    const struct progress *progress = &scanner->engine->progress;
+    const struct coverage *coverage = &scanner->coverage;
     struct follower_status chain = scanner_chain(scanner);
-    uint64_t scanned = progress_scanned(progress);
-    return progress->job_count == 0 && scanned >= chain.owed && scanned + 1 >= chain.tip &&
-           !held_has_any(&scanner->held, scanned) && scanner->counters_awaited > scanned;
+    uint64_t scanned = coverage_scanned(coverage);
+    return coverage->look_back_count == 0 && scanned >= chain.owed && scanned + 1 >= chain.tip &&
+           scanner->filled.count == 0 &&
+           !by_height_any(&scanner->held, (struct range){0, scanned}) &&
+           scanner->counters_awaited >= coverage_lowest_open(coverage);
 }
 
-struct scanner *scanner_new(struct engine *engine) {
+struct scanner *scanner_new(sd_event *loop, const struct network *network,
+                            struct registry *registry, struct recorder *recorder,
+                            void (*refresh_due)(void *context), void *context) {
     struct scanner *scanner = NEW(struct scanner);
-    scanner->engine = engine;
-    scanner->next_slice = timer_new(engine->loop, run_slice, scanner);
-    scanner->job_timer = timer_new(engine->loop, start_waiting_job, scanner);
-    scanner->saved_at = clock_now();
-    held_load(&scanner->held, engine->store);
+    *scanner = (struct scanner){.loop = loop,
+                                .network = network,
+                                .registry = registry,
+                                .recorder = recorder,
+                                .refresh_due = refresh_due,
+                                .context = context,
+                                .saved_at = clock_now(),
+                                .gaps = gaps_of_all(registry),
+                                .retry_pause = STALLS_TO_RETRY_GAPS * network->stall_timeout};
+    scanner->next_slice = timer_new(loop, run_slice, scanner);
+    scanner->look_back_timer = timer_new(loop, start_look_back, scanner);
+    scanner->gap_timer = timer_new(loop, change_gaps, scanner);
+    scanner->retry_timer = timer_new(loop, retry_gaps, scanner);
+    load(scanner);
+    by_height_load(&scanner->held, registry->store, SHELF_HELD);
+    plan_gap_retry(scanner);
+    if (registry_count(registry) > 0 && !store_failure(registry->store))
+        connect_follower(scanner);
     return scanner;
 }
 
 void scanner_free(struct scanner *scanner) {
-    scanner_stop(scanner);
+    disconnect_follower(scanner);
+    if (scanner->filled.count > 0)
+        gaps_fill(scanner->registry, &scanner->filled);
     if (scanner->unsaved != UNSAVED_NOTHING)
         save(scanner);
-    held_clear(&scanner->held);
+    coverage_clear(&scanner->coverage);
+    by_height_clear(&scanner->held);
+    ranges_clear(&scanner->gaps);
+    ranges_clear(&scanner->lost);
+    ranges_clear(&scanner->filled);
     timer_free(scanner->next_slice);
-    timer_free(scanner->job_timer);
+    timer_free(scanner->look_back_timer);
+    timer_free(scanner->gap_timer);
+    timer_free(scanner->retry_timer);
     free(scanner);
 }

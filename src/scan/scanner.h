@@ -1,20 +1,39 @@
-/* Takes what the network thread delivers through the matcher and into the ledgers, a few
- * milliseconds at a time, so that the main thread keeps answering however many watches there are.
- */
+/* Takes the network thread's blocks through the matcher and into the coverage, a few milliseconds
+ * at a time, so that the main thread keeps answering however many watches there are.
+ *
+ * The coverage is saved on a schedule of its own, never because of a record. Otherwise the height
+ * at which a killed daemon resumes would show the node the block of its last match. A saved
+ * coverage that trails the records costs only a second look at a few blocks. */
 #pragma once
 
 #include "feed/follower.h"
-#include "scan/engine.h"
+#include "model/learn.h"
+#include "scan/recorder.h"
 
-struct scanner *scanner_new(struct engine *engine);
+/* Loads the coverage, and connects if there is a watch. `refresh_due` is called after it has moved
+ * a watch's `refresh_at` forward. */
+struct scanner *scanner_new(sd_event *loop, const struct network *network,
+                            struct registry *registry, struct recorder *recorder,
+                            void (*refresh_due)(void *context), void *context);
 void scanner_free(struct scanner *scanner);
 
-/* There is a connection only between these two. */
-void scanner_start(struct scanner *scanner);
+/* There is a connection only while there are watches. The first one's scan starts after `tip`. */
+void scanner_start_after(struct scanner *scanner, uint64_t tip);
 void scanner_stop(struct scanner *scanner);
 
-/* Starts the waiting job after a moment, in which more look backs can join it. */
-void scanner_job_added(struct scanner *scanner);
+struct coverage *scanner_coverage(struct scanner *scanner);
+
+/* Call after adding heights to the coverage. It is saved in the same transaction as their cause,
+ * and the look back starts after a moment, in which more watches can join it. */
+void scanner_heights_added(struct scanner *scanner);
+/* Counts the `add` commands in progress, for which a look back waits a little longer. */
+void scanner_expect_watches(struct scanner *scanner, int change);
+
+/* The token's history has stood in for these heights of a watch. */
+void scanner_settle(struct scanner *scanner, struct watch *watch, struct range heights);
+
+/* Heights above `tip` were some node's false claim. */
+void scanner_reopen_above(struct scanner *scanner, uint64_t tip);
 
 /* Has counters checked for gaps once the scan has passed `height`. */
 void scanner_await_counters(struct scanner *scanner, uint64_t height);
@@ -23,5 +42,7 @@ void scanner_await_counters(struct scanner *scanner, uint64_t height);
 struct follower_status scanner_chain(const struct scanner *scanner);
 json_t *scanner_endpoints(const struct scanner *scanner);
 
-/* Whether every height that is due has been dealt with, look backs included. */
+struct known_heights scanner_known_heights(const struct scanner *scanner);
+
+/* Whether every height that is due has been read, look backs included. */
 bool scanner_is_caught_up(const struct scanner *scanner);

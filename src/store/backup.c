@@ -8,13 +8,16 @@
 
 #include "base/memory.h"
 #include "base/paths.h"
+#include "base/timer.h"
 #include "store/database.h"
 
 #define PAGES_PER_STEP 1024
 
 struct backup {
     struct store *store;
-    char *folder, *path, *draft;
+    struct timer *next_step;
+    struct reply reply;
+    char *folder, *path, *draft; /* NULL while no copy is in progress */
     sqlite3 *copy;
     sqlite3_backup *copying;
 };
@@ -34,18 +37,6 @@ static bool open_copy(struct backup *backup, struct fault *fault) {
     return backup->copying;
 }
 
-struct backup *backup_begin(struct store *store, const char *folder, struct fault *fault) {
-    struct backup *backup = NEW(struct backup);
-    backup->store = store;
-    backup->folder = copy_string(folder);
-    backup->path = format("%s/%s.db", folder, store->chain_id);
-    backup->draft = format("%s.XXXXXX", backup->path);
-    if (path_make_folder(folder, fault) && open_copy(backup, fault))
-        return backup;
-    backup_free(backup);
-    return NULL;
-}
-
 static bool publish(struct backup *backup, struct fault *fault) {
     if (!store_key_export(backup->store->chain_id, &backup->store->key, backup->folder, fault))
         return false;
@@ -54,7 +45,7 @@ static bool publish(struct backup *backup, struct fault *fault) {
     return path_sync_folder(backup->folder, fault);
 }
 
-bool backup_step(struct backup *backup, bool *ret_done, struct fault *fault) {
+static bool copy_some(struct backup *backup, bool *ret_done, struct fault *fault) {
     /* SQLite copies only between transactions, and carries later changes over by itself. A store
      * that cannot commit can still be read, and is the one most worth saving. */
     store_commit(backup->store, NULL);
@@ -69,12 +60,69 @@ bool backup_step(struct backup *backup, bool *ret_done, struct fault *fault) {
     return *ret_done && publish(backup, fault);
 }
 
-void backup_free(struct backup *backup) {
+/* Removes the draft, if it is still one. */
+static void conclude(struct backup *backup, const struct fault *fault) {
     sqlite3_backup_finish(backup->copying);
     sqlite3_close(backup->copy);
     unlink(backup->draft);
-    free(backup->folder);
+    AUTO_FREE char *folder = backup->folder;
+    struct reply reply = backup->reply;
     free(backup->path);
     free(backup->draft);
+    *backup = (struct backup){.store = backup->store, .next_step = backup->next_step};
+    if (fault)
+        reply_fault(reply, fault);
+    else
+        reply_result(reply, json_pack("{s:s, s:I}", "folder", folder, "last_seq",
+                                      (json_int_t)backup->store->committed_seq));
+}
+
+static void step(void *context) {
+    struct backup *backup = context;
+    struct fault fault;
+    bool done;
+    if (!copy_some(backup, &done, &fault))
+        conclude(backup, &fault);
+    else if (done)
+        conclude(backup, NULL);
+    else
+        timer_start(backup->next_step, 0);
+}
+
+void backup_start(struct backup *backup, const char *folder, struct reply reply) {
+    struct fault fault = {0};
+    if (folder[0] != '/')
+        fail(&fault, FAULT_INVALID, "`folder` must be an absolute path");
+    else if (backup->folder)
+        fail(&fault, FAULT_UNAVAILABLE, "another backup is running");
+    if (fault.kind) {
+        reply_fault(reply, &fault);
+        return;
+    }
+    backup->reply = reply;
+    backup->folder = copy_string(folder);
+    backup->path = format("%s/%s.db", folder, backup->store->chain_id);
+    backup->draft = format("%s.XXXXXX", backup->path);
+    if (path_make_folder(folder, &fault) && open_copy(backup, &fault))
+        timer_start(backup->next_step, 0);
+    else
+        conclude(backup, &fault);
+}
+
+struct backup *backup_new(sd_event *loop, struct store *store) {
+    struct backup *backup = NEW(struct backup);
+    backup->store = store;
+    backup->next_step = timer_new(loop, step, backup);
+    return backup;
+}
+
+void backup_free(struct backup *backup) {
+    if (!backup)
+        return;
+    struct fault fault;
+    fail(&fault, FAULT_UNAVAILABLE, "the daemon stopped before the backup was done");
+    if (backup->folder)
+        conclude(backup, &fault);
+    timer_free(backup->next_step);
     free(backup);
 }

@@ -1,15 +1,16 @@
-/* Copies the store and its key into a folder, a little at a time, while the daemon goes on. */
+/* Copies the store and its key into a folder, a step for each turn of the loop, while the daemon
+ * goes on. The copy gets its name only when it is whole, and is then as the store is at that
+ * moment. */
 #pragma once
 
+#include <systemd/sd-event.h>
+
+#include "base/reply.h"
 #include "store/store.h"
 
-struct backup;
-
-/* Refuses a folder that holds a store of this chain already. */
-struct backup *backup_begin(struct store *store, const char *folder, struct fault *fault);
-
-/* The copy has its name only once `ret_done` is set, and is then as the store is at that moment. */
-bool backup_step(struct backup *backup, bool *ret_done, struct fault *fault);
-
-/* Removes an unfinished copy. */
+struct backup *backup_new(sd_event *loop, struct store *store);
+/* Fails a copy that is in progress. */
 void backup_free(struct backup *backup);
+
+/* One at a time. Refuses a folder that holds a store of this chain already. */
+void backup_start(struct backup *backup, const char *folder, struct reply reply);

@@ -6,7 +6,7 @@
 #include "store/seal.h"
 #include "store/store.h"
 
-#define STATEMENTS_MAX 32
+#define STATEMENTS_MAX 48
 
 struct store {
     char *chain_id, *path;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "store/database.h"
 
@@ -28,10 +29,21 @@ void store_delete(struct store *store, enum shelf shelf, const char *name) {
     database_step(store, delete);
 }
 
+void store_delete_all(struct store *store, enum shelf shelf) {
+    sqlite3_stmt *delete = database_change(store, "DELETE FROM items WHERE shelf = ?");
+    sqlite3_bind_int(delete, 1, shelf);
+    database_step(store, delete);
+}
+
+/* A damaged item is its owner's trouble, and does not stop the store as a damaged record does. */
 static json_t *open_value(struct store *store, sqlite3_stmt *row, const struct tag *tag) {
-    size_t size;
-    AUTO(wipe_indirect) char *text = database_unseal(store, row, 0, tag, &size);
-    return text ? must(json_loadb(text, size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL)) : NULL;
+    const uint8_t *sealed = sqlite3_column_blob(row, 0);
+    size_t size = (size_t)sqlite3_column_bytes(row, 0);
+    AUTO(wipe_indirect) char *text = unseal(&store->sealer, tag, sealed, size, &size);
+    json_t *value = text ? json_loadb(text, size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL) : NULL;
+    if (!value)
+        log_error("an item in %s is damaged", store->path);
+    return value;
 }
 
 json_t *store_get(struct store *store, enum shelf shelf, const char *name) {
@@ -41,15 +53,18 @@ json_t *store_get(struct store *store, enum shelf shelf, const char *name) {
     return database_step(store, select) ? open_value(store, select, &tag) : NULL;
 }
 
-void store_each(struct store *store, enum shelf shelf, void (*visit)(void *context, json_t *value),
-                void *context) {
+size_t store_each(struct store *store, enum shelf shelf,
+                  void (*visit)(void *context, json_t *value), void *context) {
     sqlite3_stmt *select = database_query(store, "SELECT sealed, tag FROM items WHERE shelf = ?");
     sqlite3_bind_int(select, 1, shelf);
+    size_t damaged = 0;
     while (database_step(store, select)) {
         struct tag tag = database_column_tag(select, 1);
         json_auto_t *value = open_value(store, select, &tag);
-        if (!value)
-            return;
-        visit(context, value);
+        if (value)
+            visit(context, value);
+        else
+            damaged++;
     }
+    return damaged;
 }

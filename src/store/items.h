@@ -7,7 +7,7 @@
 
 /* The numbers are part of the store's format. */
 enum shelf {
-    SHELF_STATE = 1,          /* "progress", "pins", "alerts" */
+    SHELF_STATE = 1,          /* "coverage", "pins", "alerts" */
     SHELF_CONTRACT = 2,       /* by address */
     SHELF_WATCH = 3,          /* by subject */
     SHELF_CREDENTIAL = 4,     /* by subject; apart, so that they are in memory only while in use */
@@ -24,9 +24,12 @@ enum shelf {
 void store_put(struct store *store, enum shelf shelf, const char *name, json_t *value);
 void store_delete(struct store *store, enum shelf shelf, const char *name);
 
-/* NULL if there is none, or the store failed. */
+void store_delete_all(struct store *store, enum shelf shelf);
+
+/* NULL if there is none, it is damaged, or the store failed. */
 json_t *store_get(struct store *store, enum shelf shelf, const char *name);
 
-/* In no order. `visit` borrows the value, and must not use the store. */
-void store_each(struct store *store, enum shelf shelf, void (*visit)(void *context, json_t *value),
-                void *context);
+/* In no order. `visit` borrows the value, and must not use the store. Returns how many
+ * were passed over as damaged. */
+size_t store_each(struct store *store, enum shelf shelf,
+                  void (*visit)(void *context, json_t *value), void *context);

@@ -1,8 +1,8 @@
 store_dependencies = [base, event_loop, dependency('sqlite3')]
-
 store = declare_dependency(
   link_with: static_library('store',
-    'backup.c', 'database.c', 'items.c', 'key.c', 'keyring.c', 'records.c', 'seal.c', 'store.c',
+    'backup.c', 'committer.c', 'database.c', 'items.c', 'key.c', 'keyring.c', 'records.c', 'seal.c',
+    'store.c',
     dependencies: store_dependencies,
   ),
   dependencies: store_dependencies,

@@ -167,7 +167,8 @@ bool store_read(struct store *store, const struct record_keys *filter, uint64_t 
 uint64_t store_purge(struct store *store, const struct record_keys *filter) {
     sqlite3_stmt *delete =
         database_change(store, filter->subject ? "DELETE FROM records WHERE subject = ?"
-                                               : "DELETE FROM records WHERE watch = ?");
+                               : filter->watch ? "DELETE FROM records WHERE watch = ?"
+                                               : "DELETE FROM records WHERE ? IS NOT NULL");
     sqlite3_bind_int64(delete, 1, owner_tag(store, filter));
     database_step(store, delete);
     store->scrub = true;

@@ -56,5 +56,5 @@ typedef bool store_visit(void *context, const struct stored_record *record);
 bool store_read(struct store *store, const struct record_keys *filter, uint64_t *after,
                 store_visit *visit, void *context, struct fault *fault);
 
-/* Erases a subject's records, or without one a watch name's. Returns how many. */
+/* Erases a subject's records, or else a watch name's, or else all. Returns how many. */
 uint64_t store_purge(struct store *store, const struct record_keys *filter);

@@ -13,7 +13,6 @@
 #include "base/paths.h"
 #include "store/database.h"
 
-#define FORMAT_VERSION 1
 #define APPLICATION_ID 0x534e3532 /* "SN52" */
 /* Checking every page of a larger store would hold up the start. Its damage shows on reading. */
 #define FULL_CHECK_LIMIT (32 << 20)
@@ -74,7 +73,7 @@ static void disconnect(struct store *store) {
 
 static bool write_schema(struct store *store) {
     AUTO_FREE char *sql = format("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s",
-                                 APPLICATION_ID, FORMAT_VERSION, schema);
+                                 APPLICATION_ID, STORE_FORMAT, schema);
     if (!database_execute(store, "PRAGMA journal_mode = MEMORY") || !database_execute(store, sql))
         return false;
     sqlite3_stmt *insert = database_change(store, "INSERT INTO probe VALUES (1, ?)");
@@ -104,12 +103,12 @@ static bool create(struct store *store, const char *folder) {
 
 static bool check_format(struct store *store) {
     int64_t version = database_number(store, "PRAGMA user_version");
-    if (version > FORMAT_VERSION)
+    if (version > STORE_FORMAT)
         return fail(
             &store->failure, FAULT_STORE,
             "%s has format %lld, from a newer snip52d than this one, which reads format %d; "
             "it was left as it is",
-            store->path, (long long)version, FORMAT_VERSION);
+            store->path, (long long)version, STORE_FORMAT);
     if (database_number(store, "PRAGMA application_id") != APPLICATION_ID || version < 1)
         return database_report_damage(store, "it is not a snip52d store");
     struct stat file;
@@ -195,6 +194,16 @@ void store_close(struct store *store) {
     store->hooks.failed = NULL;
     database_end_transaction(store);
     free_store(store);
+}
+
+unsigned store_format(struct store *store) {
+    return (unsigned)database_number(store, "PRAGMA user_version");
+}
+
+void store_set_format(struct store *store) {
+    AUTO_FREE char *sql = format("PRAGMA user_version = %d", STORE_FORMAT);
+    if (database_change(store, "SELECT 1"))
+        database_execute(store, sql);
 }
 
 const char *store_chain_id(const struct store *store) {

@@ -6,6 +6,8 @@
 
 #include "base/fault.h"
 
+#define STORE_FORMAT 2
+
 struct store;
 
 struct store_hooks {
@@ -29,5 +31,10 @@ const struct fault *store_failure(const struct store *store);
 
 /* Clears that failure, unless the store is damaged or still cannot be written. */
 bool store_recover(struct store *store);
+
+/* An older format opens too, and has to be migrated before any other use. */
+unsigned store_format(struct store *store);
+/* Marks it as being of STORE_FORMAT, as part of the transaction. */
+void store_set_format(struct store *store);
 
 const char *store_chain_id(const struct store *store);

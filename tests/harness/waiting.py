@@ -1,9 +1,10 @@
 """Waiting on conditions."""
 
+import os
 import time
 
 # Only a failing test waits this long, so it can be generous enough for a loaded machine.
-PATIENCE = 60
+PATIENCE = int(os.environ.get("SNIP52_PATIENCE", "60"))
 
 
 def wait_until(condition, what=None, timeout=PATIENCE):

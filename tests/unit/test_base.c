@@ -63,7 +63,7 @@ static void any_bytes_become_stable_utf8_within_the_limit(UNUSED void **state) {
             end = stpcpy(end, pieces[random_below(&seed, COUNT(pieces))]);
         size_t limit = 3 + random_below(&seed, 60);
         char *text = keep(text_printable(bytes, strlen(bytes), limit));
-        assert_in_range(strlen(text), 0, limit);
+        assert_true(strlen(text) <= limit);
         assert_null(strpbrk(text, "\n\x1b"));
         assert_non_null(keep_json(json_string(text)));
         assert_string_equal(keep(text_printable(text, strlen(text), limit)), text);

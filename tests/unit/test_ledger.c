@@ -79,7 +79,7 @@ static void stays_flat_over_ten_million_numbers(UNUSED void **state) {
     }
     for (size_t i = 0; i < POOL; i++)
         assert_int_equal(snip52_ledger_add(ledger, pool[i], pool[i]), SNIP52_OK);
-    assert_in_range(largest, 8 + 24, 8 + 8 * 24);
+    assert_true(largest >= 8 + 24 && largest <= 8 + 8 * 24);
     assert_int_equal(snip52_ledger_head(ledger), START + TOTAL);
     assert_int_equal(stored_size(ledger), 8);
     snip52_ledger_free(ledger);

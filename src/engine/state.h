@@ -4,9 +4,10 @@
 enum state {
     STATE_WAITING_FOR_KEY,
     STATE_STORE_FAILED,
-    STATE_IDLE,       /* no watches, so no connection */
-    STATE_CONNECTING, /* no endpoint is sending blocks */
-    STATE_BEHIND,     /* one is, but they are old */
+    STATE_IDLE,        /* no watches, so no connection */
+    STATE_CONNECTING,  /* no endpoint is sending blocks */
+    STATE_BEHIND,      /* one is, but they are old */
+    STATE_CHAIN_RESET, /* the operators serve another chain under the same id */
     STATE_CATCHING_UP,
     STATE_LIVE,
 };

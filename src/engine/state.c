@@ -1,4 +1,4 @@
-#include "scan/state.h"
+#include "engine/state.h"
 
 const char *state_name(enum state state) {
     static const char *const names[] = {
@@ -7,6 +7,7 @@ const char *state_name(enum state state) {
         [STATE_IDLE] = "idle",
         [STATE_CONNECTING] = "connecting",
         [STATE_BEHIND] = "behind",
+        [STATE_CHAIN_RESET] = "chain-reset",
         [STATE_CATCHING_UP] = "catching-up",
         [STATE_LIVE] = "live",
     };

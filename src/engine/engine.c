@@ -1,0 +1,118 @@
+#include "engine/engine.h"
+
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "engine/troubles.h"
+#include "store/records.h"
+
+static void save_pins(void *context, json_t *values) {
+    struct engine *engine = context;
+    store_put(engine->store, SHELF_STATE, "pins", json_incref(values));
+    committer_commit_soon(engine->committer);
+}
+
+static void report(struct engine *engine, const char *problem, const char *advice) {
+    log_error("%s %s", problem, advice);
+    TELL(engine->registry.observers, trouble, NULL, problem, advice);
+}
+
+static void on_pin_disputed(void *context, const char *pin) {
+    report(context, pin_problem(pin), PIN_ADVICE);
+}
+
+static void on_progress(void *context) {
+    struct engine *engine = context;
+    bool reset = scanner_chain(engine->scanner).reset;
+    if (reset && !engine->was_reset)
+        report(engine, RESET_PROBLEM, RESET_ADVICE);
+    engine->was_reset = reset;
+    starts_check(engine->starts);
+}
+
+static void on_watch_changed(void *context, const char *name, const char *change) {
+    (void)name, (void)change;
+    struct engine *engine = context;
+    committer_commit_soon(engine->committer);
+}
+
+static void on_refresh_due(void *context) {
+    struct engine *engine = context;
+    refresher_wake(engine->refresher);
+}
+
+struct engine *engine_new(sd_event *loop, const struct network *network, struct store *store,
+                          struct committer *committer, struct observers *observers) {
+    struct engine *engine = NEW(struct engine);
+    *engine =
+        (struct engine){.loop = loop, .network = network, .store = store, .committer = committer};
+    engine->lcd.loop = loop;
+    engine->http = engine->lcd.http = http_new(loop, network);
+    endpoints_init(&engine->lcd.endpoints, network, &network->lcd);
+    engine->lcd.pins =
+        pins_new(engine->http, &engine->lcd.endpoints, store_get(store, SHELF_STATE, "pins"),
+                 (struct pins_hooks){save_pins, on_pin_disputed, engine});
+    engine->locator = locator_new(engine->http, network);
+    registry_load(&engine->registry, store, observers);
+    engine->recorder = recorder_new(&engine->registry);
+    engine->scanner =
+        scanner_new(loop, network, &engine->registry, engine->recorder, on_refresh_due, engine);
+    engine->refresher =
+        refresher_new(loop, network, &engine->lcd, &engine->registry, engine->scanner);
+    engine->starts = starts_new(loop, engine->locator, &engine->registry, engine->scanner);
+    engine->observer = (struct observer){
+        .progressed = on_progress, .watch_changed = on_watch_changed, .context = engine};
+    observers_add(observers, &engine->observer);
+    return engine;
+}
+
+void engine_free(struct engine *engine) {
+    if (!engine)
+        return;
+    observers_remove(engine->registry.observers, &engine->observer);
+    http_free(engine->http);
+    starts_free(engine->starts);
+    refresher_free(engine->refresher);
+    scanner_free(engine->scanner);
+    recorder_free(engine->recorder);
+    registry_clear(&engine->registry);
+    locator_free(engine->locator);
+    pins_free(engine->lcd.pins);
+    endpoints_clear(&engine->lcd.endpoints);
+    free(engine);
+}
+
+uint64_t engine_tip(const struct engine *engine) {
+    uint64_t tip = scanner_chain(engine->scanner).tip;
+    return tip ? tip : coverage_highest_read(scanner_coverage(engine->scanner));
+}
+
+void engine_add(struct engine *engine, struct watch *watch, uint64_t tip) {
+    if (registry_count(&engine->registry) == 0)
+        scanner_start_after(engine->scanner, tip);
+    registry_add(&engine->registry, watch);
+    starts_note(engine->starts, watch);
+}
+
+void engine_remove(struct engine *engine, struct watch *watch) {
+    registry_remove(&engine->registry, watch);
+    if (registry_count(&engine->registry) == 0)
+        scanner_stop(engine->scanner);
+    TELL(engine->registry.observers, progressed);
+}
+
+uint64_t engine_forget_chain(struct engine *engine) {
+    struct registry *registry = &engine->registry;
+    scanner_stop(engine->scanner);
+    store_delete_all(engine->store, SHELF_UNCONFIRMED);
+    store_delete_all(engine->store, SHELF_BOOKS);
+    store_delete(engine->store, SHELF_STATE, "pins");
+    for (size_t i = 0; i < registry->contracts.count; i++)
+        contract_forget(registry->contracts.items[i]);
+    for (size_t i = 0; i < registry_count(registry); i++) {
+        watch_forget_chain(registry_at(registry, i));
+        registry_save(registry, registry_at(registry, i));
+    }
+    return store_purge(engine->store, &(struct record_keys){0});
+}

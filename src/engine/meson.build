@@ -1,0 +1,8 @@
+engine_dependencies = [scan]
+engine = declare_dependency(
+  link_with: static_library('engine',
+    'engine.c', 'migration.c', 'state.c', 'status.c',
+    dependencies: engine_dependencies,
+  ),
+  dependencies: engine_dependencies,
+)

@@ -1,0 +1,191 @@
+#include "engine/status.h"
+
+#include <inttypes.h>
+
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "engine/troubles.h"
+
+#define LIST_LIMIT 100
+
+enum state status_state(const struct engine *engine) {
+    if (registry_count(&engine->registry) == 0)
+        return STATE_IDLE;
+    struct follower_status chain = scanner_chain(engine->scanner);
+    if (chain.reset)
+        return STATE_CHAIN_RESET;
+    if (!chain.connected)
+        return STATE_CONNECTING;
+    if (chain.behind)
+        return STATE_BEHIND;
+    bool caught_up =
+        scanner_is_caught_up(engine->scanner) && !refresher_is_checking(engine->refresher);
+    return caught_up ? STATE_LIVE : STATE_CATCHING_UP;
+}
+
+static void append_within_limit(json_t *status, const char *key, json_t *item) {
+    json_t *list = json_object_get(status, key);
+    if (json_array_size(list) < LIST_LIMIT)
+        json_array_append(list, item);
+    json_decref(item);
+}
+
+void status_add_problem(json_t *status, const char *code, const char *watch, const char *problem,
+                        const char *advice) {
+    append_within_limit(status, "problems",
+                        json_pack("{s:s, s:s*, s:s, s:s}", "code", code, "watch", watch, "problem",
+                                  problem, "advice", advice));
+}
+
+static void describe_scan(const struct engine *engine, json_t *status) {
+    const struct coverage *coverage = scanner_coverage(engine->scanner);
+    for (size_t i = 0; i < coverage->look_back_count; i++) {
+        const struct look_back *look_back = &coverage->look_backs[i];
+        append_within_limit(status, "look_backs",
+                            json_pack("{s:I, s:I, s:I}", "from",
+                                      (json_int_t)look_back->heights.first, "to",
+                                      (json_int_t)look_back->heights.last, "blocks_left",
+                                      (json_int_t)ranges_size(&look_back->unread)));
+    }
+    json_put_number(status, "tip", engine_tip(engine));
+    json_put_number(status, "scanned", coverage_scanned(coverage));
+    json_put_number(status, "blocks_left", coverage_count_unread(coverage, engine_tip(engine)));
+    json_put_number(status, "unconfirmed", ranges_size(&coverage->unconfirmed));
+}
+
+static void describe_unconfirmed(json_t *status) {
+    uint64_t count = json_number_at(status, "unconfirmed");
+    if (count == 0)
+        return;
+    AUTO_FREE char *problem =
+        format("%" PRIu64 " block%s on one operator's word, so no transfer there is exact yet.",
+               count, count == 1 ? " rests" : "s rest");
+    status_add_problem(status, "unconfirmed", NULL, problem,
+                       "They are confirmed once a second operator answers, and for a token by "
+                       "'snip52ctl reconcile'. Your own node can be set as trusted-rpc.");
+}
+
+static void name_followed_endpoint(const json_t *endpoints, json_t *status) {
+    for (size_t i = json_array_size(endpoints); i-- > 0;)
+        if (json_flag_at(json_array_get(endpoints, i), "following"))
+            json_put_text(status, "endpoint", json_text_at(json_array_get(endpoints, i), "url"));
+}
+
+static const char *first_error(const json_t *endpoints) {
+    for (size_t i = 0; i < json_array_size(endpoints); i++)
+        if (json_text_at(json_array_get(endpoints, i), "error"))
+            return json_text_at(json_array_get(endpoints, i), "error");
+    return NULL;
+}
+
+static void describe_connection(const struct engine *engine, json_t *status) {
+    json_t *endpoints = scanner_endpoints(engine->scanner);
+    const char *error = first_error(endpoints);
+    AUTO_FREE char *cause = format("%s%s", error ? " Last error: " : "", error ? error : "");
+    AUTO_FREE char *problem = NULL;
+    const char *advice = "Nothing is lost: it reads the missed blocks once it can. If this lasts, "
+                         "check the network, the clock and the rpc settings.";
+    enum state state = status_state(engine);
+    if (state == STATE_CONNECTING) {
+        problem = format("No RPC endpoint is sending blocks.%s", cause);
+    } else if (state == STATE_BEHIND) {
+        problem = format("The RPC endpoint is behind the chain.%s", cause);
+    } else if (state == STATE_CHAIN_RESET) {
+        problem = copy_string(RESET_PROBLEM);
+        advice = RESET_ADVICE;
+    } else if (state == STATE_CATCHING_UP) {
+        problem = format("Not caught up yet: %" PRIu64 " blocks to read.%s",
+                         json_number_at(status, "blocks_left"), cause);
+        advice = "'snip52ctl wait' shows the progress.";
+    }
+    if (problem)
+        status_add_problem(status, state_name(state), NULL, problem, advice);
+    name_followed_endpoint(endpoints, status);
+    endpoints_describe(&engine->lcd.endpoints, "lcd", endpoints);
+    json_object_set_new(status, "endpoints", endpoints);
+}
+
+static void describe_pins(const struct engine *engine, json_t *status) {
+    json_auto_t *changes = pins_changes(engine->lcd.pins);
+    size_t i;
+    json_t *change;
+    json_array_foreach (changes, i, change)
+        if (json_text_at(change, "old"))
+            status_add_problem(status, "pin-changed", NULL,
+                               pin_problem(json_text_at(change, "pin")), PIN_ADVICE);
+}
+
+static void describe_gaps(const struct watch *watch, json_t *status) {
+    AUTO(ranges_clear) struct ranges gaps = watch_gaps(watch);
+    for (size_t i = 0; i < gaps.count && i < LIST_LIMIT; i++)
+        append_within_limit(status, "gaps",
+                            json_pack("{s:s, s:I, s:I}", "watch", watch->name, "from",
+                                      (json_int_t)gaps.runs[i].first, "to",
+                                      (json_int_t)gaps.runs[i].last));
+    AUTO_FREE char *problem =
+        format("Notifications may be missing between blocks %" PRIu64 " and %" PRIu64 ".",
+               ranges_hull(&gaps).first, ranges_hull(&gaps).last);
+    status_add_problem(status, "gap", watch->name, problem,
+                       "Add an archive node as rpc and run 'snip52ctl rescan', or for a token run "
+                       "'snip52ctl reconcile'. 'snip52ctl dismiss' accepts the loss.");
+}
+
+static uint64_t count_gaps(const struct watch *watch) {
+    if (watch->counter_count == 0)
+        return watch->needs.gaps.count;
+    AUTO(ranges_clear) struct ranges gaps = watch_gaps(watch);
+    return gaps.count;
+}
+
+/* A start with a date is checked and mended without the user. */
+static bool starts_too_late(const struct watch *watch, uint64_t tip) {
+    return tip > 0 && watch->needs.start > tip + TOLERATED_LEAD && !watch->start_date &&
+           watch->health != HEALTH_DAMAGED;
+}
+
+static void describe_watch(const struct watch *watch, uint64_t tip, json_t *status) {
+    append_within_limit(status, "watches", watch_describe(watch));
+    if (watch->health != HEALTH_OK)
+        status_add_problem(status, health_name(watch->health), watch->name, watch->problem,
+                           watch_advice(watch));
+    if (count_gaps(watch) > 0)
+        describe_gaps(watch, status);
+    if (starts_too_late(watch, tip))
+        status_add_problem(
+            status, "future-start", watch->name,
+            "It starts at a height that the chain has not reached.",
+            "Run 'snip52ctl rescan' for it, with --since the day that it was added.");
+}
+
+static void describe_watches(const struct engine *engine, json_t *status) {
+    const struct registry *registry = &engine->registry;
+    uint64_t tip = scanner_known_heights(engine->scanner).tip, gaps = 0,
+             by_health[HEALTH_COUNT] = {0};
+    size_t count = registry_count(registry), listed = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct watch *watch = registry_at(registry, i);
+        uint64_t own_gaps = count_gaps(watch);
+        gaps += own_gaps;
+        by_health[watch->health]++;
+        bool troubled = watch->health != HEALTH_OK || own_gaps > 0 || starts_too_late(watch, tip);
+        if ((troubled || count <= LIST_LIMIT) && listed++ < LIST_LIMIT)
+            describe_watch(watch, tip, status);
+    }
+    if (registry->nameless > 0)
+        status_add_problem(status, health_name(HEALTH_DAMAGED), NULL,
+                           "A watch's entries in the store are too damaged to tell its name.",
+                           "Restore a backup, or add again the watch that 'snip52ctl list' lacks.");
+    for (enum health health = 0; health < HEALTH_COUNT; health++)
+        json_put_number(json_object_get(status, "health"), health_name(health), by_health[health]);
+    json_put_number(status, "watch_count", count);
+    json_put_number(status, "gap_count", gaps);
+}
+
+void status_describe(const struct engine *engine, json_t *status) {
+    describe_scan(engine, status);
+    describe_connection(engine, status);
+    describe_unconfirmed(status);
+    describe_pins(engine, status);
+    describe_watches(engine, status);
+}

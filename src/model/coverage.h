@@ -1,0 +1,117 @@
+/* The one owner of which heights are done. It does no I/O.
+ *
+ * Every height from a watch's start on is in exactly one state for it: still needed, read on one
+ * operator's word, a gap, or done. What all watches need is kept once, in `struct coverage`. A look
+ * back is shared too: the watches that join it read their heights in one pass. Only what is a
+ * watch's alone lies in its `struct needs`.
+ *
+ * Nothing here takes a tip on trust. A watch needs "everything from this height on", and whatever
+ * part of that has been read already becomes a look back. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "base/ranges.h"
+
+/* A height further than this above the tip is not a matter of one node lagging behind another. */
+#define TOLERATED_LEAD 100
+
+struct needs {
+    uint64_t start;        /* nothing below it is delivered, or is a gap */
+    uint64_t matched_from; /* the start, or lower if a counter has to be brought into step */
+    uint64_t look_back;    /* the id of the newest one that it joined, which may be over */
+    struct ranges owed;    /* the heights of that look back that are gaps if they cannot be had */
+    struct ranges gaps;
+    uint64_t settled; /* the token's history has settled its unconfirmed heights up to here */
+};
+
+struct look_back {
+    uint64_t id;
+    struct range heights;
+    struct ranges unread;
+    bool started; /* until then, more watches can join it */
+};
+
+struct coverage {
+    struct ranges unread;         /* for every watch; the last run has no end */
+    struct ranges unconfirmed;    /* read on one operator's word, and needed again by every watch */
+    struct look_back *look_backs; /* oldest first */
+    size_t look_back_count;
+    uint64_t last_id;
+
+    /* Between coverage_begin() and its end. */
+    struct range reading;
+    uint64_t newest_reader; /* the newest look back that had started */
+};
+
+/* Everything above `height` is unread, and there is no look back. */
+void coverage_init(struct coverage *coverage, uint64_t height);
+void coverage_clear(struct coverage *coverage);
+
+json_t *coverage_save(const struct coverage *coverage);
+/* Look backs come back started. False, with nothing to clear, if `saved` is malformed. */
+bool coverage_load(struct coverage *coverage, const json_t *saved);
+
+/* As members of the watch's own object. */
+void needs_save(const struct needs *needs, json_t *saved);
+struct needs needs_load(const json_t *saved);
+void needs_clear(struct needs *needs);
+
+/* Adding heights. The caller stores the coverage and the watch in one transaction. Each returns
+ * how many heights the look back has to read. */
+
+/* The watch has not been through the heights from `first` on, or not with what it knows now. */
+uint64_t coverage_owe(struct coverage *coverage, struct needs *needs, uint64_t first);
+/* Reads them again, and moves the start back to `first`. Only heights that are new to the watch can
+ * become gaps. */
+uint64_t coverage_rescan(struct coverage *coverage, struct needs *needs, uint64_t first);
+
+/* Starts the look back that is waiting, and returns it. NULL if there is none, or too many run. */
+const struct look_back *coverage_start_look_back(struct coverage *coverage);
+
+/* Heights above `tip` were some node's false claim, and are needed again when they exist. */
+void coverage_reopen_above(struct coverage *coverage, uint64_t tip);
+
+/* Reading. Matching takes many turns of the loop, so heights that are added between the beginning
+ * and the end get a look back of their own. */
+
+void coverage_begin(struct coverage *coverage, struct range heights);
+void coverage_end(struct coverage *coverage, bool confirmed);
+
+enum interest {
+    INTEREST_NONE,
+    INTEREST_NEW,  /* the next blocks of the chain */
+    INTEREST_PAST, /* the watch has been beyond this height before */
+};
+
+/* What a height is to all watches, and given that, to one. */
+enum interest coverage_common_interest(const struct coverage *coverage, uint64_t height);
+enum interest coverage_interest(const struct coverage *coverage, const struct needs *needs,
+                                enum interest common, uint64_t height);
+
+/* Giving up on heights that no endpoint can supply: first for each watch, which returns the gaps
+ * that this adds, and then for all. */
+struct ranges coverage_lose(const struct coverage *coverage, struct needs *needs,
+                            const struct ranges *heights);
+void coverage_give_up(struct coverage *coverage, const struct ranges *heights);
+
+/* The token's history has stood in for these heights. Returns whether that changed anything. */
+bool coverage_settle(const struct coverage *coverage, struct needs *needs, struct range heights);
+
+/* Every watch has settled the heights up to `last`. */
+void coverage_forget_unconfirmed(struct coverage *coverage, uint64_t last);
+
+/* Questions. */
+
+/* The height up to which the chain has been read without a hole, look backs aside. */
+uint64_t coverage_scanned(const struct coverage *coverage);
+/* The same for one watch, with its look back. */
+uint64_t coverage_scanned_for(const struct coverage *coverage, const struct needs *needs);
+uint64_t coverage_highest_read(const struct coverage *coverage);
+/* The lowest height that is unread for any watch. */
+uint64_t coverage_lowest_unread(const struct coverage *coverage);
+/* The same, or unconfirmed. */
+uint64_t coverage_lowest_open(const struct coverage *coverage);
+/* How many heights up to `tip` are unread for any watch. */
+uint64_t coverage_count_unread(const struct coverage *coverage, uint64_t tip);

@@ -1,0 +1,27 @@
+/* Items of one shelf that wait for something to happen at their height. Their names are kept in
+ * memory, in the order of the chain, and their values stay in the store. */
+#pragma once
+
+#include "base/ranges.h"
+#include "base/sorted.h"
+#include "store/items.h"
+
+struct by_height {
+    struct store *store;
+    enum shelf shelf;
+    struct sorted names;
+};
+
+void by_height_load(struct by_height *items, struct store *store, enum shelf shelf);
+void by_height_clear(struct by_height *items);
+
+/* Takes over `value`, an object, which replaces any under the same height and key. */
+void by_height_put(struct by_height *items, uint64_t height, const char *key, json_t *value);
+/* Returns whether it was there. */
+bool by_height_drop(struct by_height *items, uint64_t height, const char *key);
+
+bool by_height_any(const struct by_height *items, struct range heights);
+/* Erases the first one within `heights` and returns it; NULL if there is none, or it is damaged. */
+json_t *by_height_take(struct by_height *items, struct range heights);
+/* The same, but it stays. */
+json_t *by_height_first(const struct by_height *items, struct range heights);

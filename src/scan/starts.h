@@ -1,0 +1,19 @@
+/* Checks where watches start, once two operators can say.
+ *
+ * A start stands for a moment: that of the `add`, or the date of its --since. If it came from one
+ * operator alone, or lies above the tip, that moment is looked up again, and the start moves back
+ * if it was too high. */
+#pragma once
+
+#include "query/locator.h"
+#include "scan/scanner.h"
+
+struct starts *starts_new(sd_event *loop, struct locator *locator, struct registry *registry,
+                          struct scanner *scanner);
+/* Abort the locator's requests first. */
+void starts_free(struct starts *starts);
+
+/* Call for a watch whose start is new. */
+void starts_note(struct starts *starts, const struct watch *watch);
+/* Call when the tip may have changed. */
+void starts_check(struct starts *starts);
