@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "api/committer.h"
 #include "api/reader.h"
 #include "api/service_parts.h"
 #include "base/json.h"
@@ -11,6 +10,7 @@
 #include "base/timer.h"
 #include "outputs/digest.h"
 #include "outputs/filter.h"
+#include "store/committer.h"
 #include "store/items.h"
 
 /* Programs hear of a record before any time goes into its alert. */

@@ -6,8 +6,8 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "engine/engine.h"
 #include "record/phrase.h"
-#include "scan/engine.h"
 #include "store/items.h"
 
 #define DIGITS "0123456789"
@@ -46,7 +46,7 @@ static void save_and_reply(const struct call *call, json_t *settings) {
         store_put(store, SHELF_ALERT_SETTINGS, call->watch->subject, json_incref(settings));
     else
         store_delete(store, SHELF_ALERT_SETTINGS, call->watch->subject);
-    engine_changed(call->engine, call->watch, "changed");
+    registry_announce(&call->engine->registry, call->watch, "changed");
     reply_result(call->reply, describe(call->watch, settings));
 }
 

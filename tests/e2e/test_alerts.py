@@ -6,6 +6,7 @@ import signal
 
 import pytest
 from jeepney import MessageType, new_error
+from outages import wait_status
 
 from harness import Bus, NotificationServer, wait_until
 from harness.activation import make_activatable
@@ -316,3 +317,53 @@ def test_a_long_outage_is_told_once(chain, node, token, make_daemon, notificatio
     node.rpc.start()
     pay(7)
     assert titles(notifications, 2) == ["snip52d needs attention", "Received 7 sSCRT"]
+
+
+@pytest.fixture
+def lone_liar(token, make_node, make_daemon):
+    """A daemon that hears only an operator which repeats each transfer, and a way to bring back
+    the others, which returns once they have settled it."""
+    liar, *others = (make_node() for _ in range(3))
+    daemon = make_daemon(liar, *others)
+    daemon.watch(token, ALICE)
+    liar.faults.lie = "repeated"
+    for node in others:
+        node.rpc.stop()
+
+    def settle():
+        for node in others:
+            node.rpc.start()
+        wait_status(daemon, lambda status: not status["unconfirmed"])
+        assert sorted(r["kind"] for r in daemon.wait_records(4)[2:]) == ["confirmed", "retracted"]
+
+    return daemon, settle
+
+
+def test_a_false_alert_is_retracted_after_a_restart(notifications, lone_liar, pay):
+    daemon, settle = lone_liar
+    pay(5)
+    assert (
+        notifications.wait(1)[0].body.split("\n") == ["sSCRT · Received 5 sSCRT (unconfirmed)"] * 2
+    )
+    confirm(daemon, notifications)
+    daemon.restart()
+    settle()
+    assert titles(notifications, 3)[2:] == ["Retracted: Received 5 sSCRT"]
+
+
+def test_what_had_no_alert_is_not_retracted(notifications, lone_liar, pay):
+    daemon, settle = lone_liar
+    daemon.run("mute", "sSCRT", "--below", "6")
+    pay(5)
+    daemon.wait_records(2)
+    settle()
+    pay(7)
+    assert titles(notifications, 1) == ["Received 7 sSCRT"]
+
+
+def test_an_alert_that_waited_shows_only_what_proved_true(bus, lone_liar, pay):
+    daemon, settle = lone_liar
+    pay(5)
+    daemon.wait_records(2)
+    settle()
+    assert titles(NotificationServer(bus), 1) == ["Received 5 sSCRT"]
