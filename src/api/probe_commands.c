@@ -7,10 +7,10 @@
 #include "api/service.h"
 #include "base/json.h"
 #include "base/memory.h"
+#include "engine/engine.h"
 #include "record/imitation.h"
 #include "record/known.h"
 #include "record/token_info.h"
-#include "scan/engine.h"
 
 struct probe {
     struct engine *engine;
