@@ -1,0 +1,3 @@
+#include "api/command.h"
+
+const struct command author_commands[] = {{0}};

@@ -1,0 +1,3 @@
+#include "ctl/command.h"
+
+const struct command *const author_commands[] = {NULL};

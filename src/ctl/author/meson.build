@@ -1,0 +1,1 @@
+ctl_sources += files('commands.c')
