@@ -34,7 +34,6 @@ struct endpoint {
     uint64_t resume_at;     /* a rate limit holds every request until then */
     uint64_t limited_since; /* it has answered nothing but "slow down" since then; or 0 */
     struct node_status status;
-    uint64_t pruned_below; /* by its own errors, since some nodes give 0 as their earliest */
     size_t batch_limit;    /* 0 until a batch has failed */
     unsigned full_batches; /* that succeeded since the limit last changed */
     bool slash_changed; /* it redirects its written path to that with a final slash added or dropped

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/log.h"
 #include "base/memory.h"
@@ -301,7 +300,6 @@ static bool read_status(struct endpoint *endpoint, const struct rpc_answers *ans
                     rpc_error_text(answers->errors[0], text));
     if (!endpoint_check_chain(endpoint, text, fault))
         return false;
-    status.earliest = MAX(status.earliest, endpoint->pruned_below);
     endpoint->status = status;
     log_debug("%s has heights %" PRIu64 " to %" PRIu64, endpoint->name, status.earliest,
               status.latest);
