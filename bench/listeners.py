@@ -45,12 +45,15 @@ def write_accounts(home: Any, token: Any, watched: Sequence[str]) -> Path:
 
 
 @contextlib.contextmanager
-def empty_daemon(chain: Any, on_disk: bool = False) -> Iterator[Any]:
+def empty_daemon(chain: Any, on_disk: bool = False, operators: int = 1) -> Iterator[Any]:
     """Not started yet. Its state is on tmpfs, unless it is to be on a disk."""
     folder = BUILD if on_disk else "/dev/shm"
-    with Home() as home, Endpoint(chain) as node, tempfile.TemporaryDirectory(dir=folder) as state:
+    with contextlib.ExitStack() as cleanup:
+        home = cleanup.enter_context(Home())
+        nodes = [cleanup.enter_context(Endpoint(chain)) for _ in range(operators)]
+        state = cleanup.enter_context(tempfile.TemporaryDirectory(dir=folder))
         # Blocks come only when a benchmark plays them.
-        daemon = Daemon(home, node, stall_timeout="1h")
+        daemon = Daemon(home, *nodes, stall_timeout="1h")
         home.env["XDG_STATE_HOME"] = state
         yield daemon
         daemon.stop()

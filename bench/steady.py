@@ -13,24 +13,29 @@ BLOCK_SECONDS = 6
 BLOCKS_A_DAY = 14_700
 
 
-def idle() -> None:
+def idle(operators: int) -> None:
     chain = Chain()
-    with empty_daemon(chain) as daemon:
+    with empty_daemon(chain, operators=operators) as daemon:
         watch_all(daemon.start(), Token(chain), accounts(1))
         # Past the closing of the connections that the set-up used.
         time.sleep(BLOCK_SECONDS + 1)
-        feed, blocks = daemon.nodes[0].feed, 60 // BLOCK_SECONDS
-        cpu, asleep, pings = cpu_seconds(daemon.pid), sleeps(daemon.pid), len(feed.pongs)
+        blocks = 60 // BLOCK_SECONDS
+
+        def pongs() -> int:
+            return sum(len(node.feed.pongs) for node in daemon.nodes)
+
+        cpu, asleep, pings = cpu_seconds(daemon.pid), sleeps(daemon.pid), pongs()
         for _ in range(blocks):
             chain.advance()
             time.sleep(BLOCK_SECONDS)
-        cpu, pings = cpu_seconds(daemon.pid) - cpu, len(feed.pongs) - pings
+        cpu, pings = cpu_seconds(daemon.pid) - cpu, pongs() - pings
         wakes = [now - then for now, then in zip(sleeps(daemon.pid), asleep, strict=True)]
-    row("Idle: CPU in a minute", duration(cpu), verdict("5 ms", cpu <= 0.005))
+    name = f"Idle on {operators} {'operator' if operators == 1 else 'operators'}"
+    row(f"{name}: CPU in a minute", duration(cpu), verdict("5 ms", cpu <= 0.005))
     row(
-        f"Idle: wake-ups for {blocks} blocks and {pings} pings",
+        f"{name}: wake-ups for {blocks} blocks and {pings} pings",
         f"{wakes[0]} main thread, {wakes[1]} network thread",
-        verdict("only for those", max(wakes) <= blocks + pings),
+        verdict("only for those", max(wakes) <= operators * blocks + pings),
     )
 
 
@@ -96,7 +101,8 @@ def offline(days: int, indexer: bool) -> None:
 
 def run() -> None:
     heading("One account", "Result", "Target")
-    idle()
+    idle(operators=1)
+    idle(operators=2)
     million_transactions()
     offline(1, indexer=True)
     offline(1, indexer=False)
