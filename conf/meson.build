@@ -1,1 +1,3 @@
-install_data('snip52d.conf', install_dir: get_option('datadir') / 'doc/snip52d/examples')
+install_data('snip52d.conf', 'snip52d.rules.yml',
+  install_dir: get_option('datadir') / 'doc/snip52d/examples',
+)

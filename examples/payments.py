@@ -61,7 +61,7 @@ def main(path: str, consumer: str = "payments") -> int:
             if news:
                 print(news, flush=True)
             # Only after the commit. If this fails, the record comes again and its id is known.
-            ack = ["snip52ctl", "ack", "--consumer", consumer, str(record["seq"])]
+            ack = ["snip52ctl", "ack", "--consumer", consumer, record["id"]]
             subprocess.run(ack, stdout=subprocess.DEVNULL, check=False)
     return follow.returncode
 

@@ -6,7 +6,8 @@ snip52d.conf - configuration of snip52d
 
 # SYNOPSIS
 
-_$XDG_CONFIG_HOME/snip52d/snip52d.conf_
+_$XDG_CONFIG_HOME/snip52d/snip52d.conf_++
+_/etc/snip52d/snip52d.conf_, for the system service
 
 # DESCRIPTION
 
@@ -80,14 +81,76 @@ seconds.
 	How often seeds and channel lists are fetched again, which is how a seed
 	that another wallet changed is noticed. From 1s to 7d; 1h by default.
 
-An endpoint's URL may have a path, but no query or fragment. Any URL may have
-_user:password@_ before the host, with special characters percent-encoded.
+An endpoint's URL is used as it is written, and may have a path and a query. Any
+URL may have _user:password@_ before the host, with special characters
+percent-encoded. Each *header=*_Name_*:* _value_ after an endpoint's URL is sent
+with its requests and its WebSocket:
+
+	rpc = https://rpc.example.org header=X-API-Key: 7c1d0e5a
+
+Logs, errors and *status* leave out passwords, queries and headers. They also
+leave out each part of a host name or path that looks like an API key: one of 16
+characters or more, or of 8 or more with two digits or capitals. Redirects are
+not followed, except for one that adds or drops a final slash.
 
 # [alerts]
 
 *show* = *details* | *discreet* | *off*
 	What desktop alerts say; *details* by default. *discreet* leaves out the
 	amount, the token and addresses.
+
+# [hook NAME]
+
+A hook posts to a URL, starting from the moment that it is first configured. It
+has one post on its way at a time, and repeats that until the answer is a 2xx:
+at first within a second, and later once a minute or as *Retry-After* asks. A
+receiver has 30 seconds to answer. No redirect is followed. There may be 16
+hooks.
+
+*url* = _URL_
+	An _https://_ or _http://_ URL, which may have _user:password@_ and a query.
+	It never reaches the log.
+
+*send* = *payments* | *records* | *alerts*
+	*payments*, the default, are exact transfers and mints to the account from
+	someone else. *records* are all records. Both go in order, signed as the
+	Standard Webhooks specification has it. *alerts* are what the desktop would
+	show, troubles included, for an ntfy topic.
+
+*secret-file* = _PATH_
+	The absolute path of a file that holds *whsec\_* and 24 to 64 bytes in
+	base64. Payments and records need one. For alerts it is optional, and holds
+	the push server's access token.
+
+*watch* = _NAME_
+	Only this watch, instead of all. It may be repeated. The hook stays with the
+	watch if that is renamed, and *status* reports a name that no watch has.
+
+*show* = *discreet* | *details*
+	What alerts say. *discreet*, the default, keeps the amount, the token and
+	addresses from the push server.
+
+*proxy* = _URL_ | *none*
+	Instead of the *proxy* under *[network]*. A receiver on this machine needs
+	*none* if that one is Tor. When a hook inherits a SOCKS proxy that has no
+	user name, it gives one, so that Tor keeps it off the nodes' circuits.
+
+*ca-file* = _PATH_
+	Instead of the *ca-file* under *[network]*.
+
+*behind-after* = _DURATION_
+	*snip52ctl status --check* fails while the hook is failing, and also once a
+	record has waited this long. A hook that fails for this long raises an
+	alert. From 1s to 7d; 5m by default.
+
+# [consumer NAME]
+
+Watches the consumer of that name, as in *snip52ctl follow --consumer*. One
+without a section is never a problem. There may be 64.
+
+*behind-after* = _DURATION_
+	*snip52ctl status --check* fails once it has left a record unacknowledged
+	for this long. From 1s to 7d; 5m by default.
 
 # EXAMPLE
 

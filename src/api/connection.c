@@ -8,6 +8,7 @@
 
 #include "api/buffer.h"
 #include "api/commands.h"
+#include "api/follow.h"
 #include "api/reader.h"
 #include "api/request.h"
 #include "base/json.h"
@@ -19,21 +20,30 @@
 #include "net/json_view.h"
 
 #define LINE_LIMIT ((size_t)1 << 20)
+/* While all clients together hold more than the first, none may hold more than the second. */
+#define POOL_LIMIT ((size_t)16 << 20)
+#define ALLOWANCE ((size_t)32 << 10)
 #define CALLS_MAX 64
 #define REQUESTS_PER_TURN 8
 /* Above this, no further request is read and no further record is written. */
 #define OUTPUT_LIMIT ((size_t)48 << 10)
 #define STALL_LIMIT (30 * SECOND)
 
+/* Any method that is not listed is the owner's alone. */
+static const char *const group_methods[] = {"ack",  "add",    "consumers", "follow", "history",
+                                            "list", "status", "tip",       "watch"};
+
 struct stream {
     struct reader *reader; /* NULL if there is none */
     bool follows, at_end;
     json_t *id; /* of its request */
+    size_t request_size;
     uint64_t count;
 };
 
 struct connection {
-    struct service *service;
+    struct connection_pool *pool;
+    bool owner;
     int fd; /* -1 once it is closed, and only running commands keep it alive */
     sd_event_source *source;
     struct timer *next_turn, *stall;
@@ -41,15 +51,27 @@ struct connection {
     size_t searched; /* so much of the input holds no line break */
     bool input_ended;
     unsigned calls;
+    size_t call_bytes; /* of the requests that are running */
+    size_t pool_bytes; /* its part of the pool's count */
     struct stream stream;
-    void (*ended)(void *context, struct connection *connection);
-    void *context;
 };
 
 struct call {
     struct connection *connection;
     json_t *id;
+    size_t request_size;
 };
+
+static size_t request_bytes(const struct connection *connection) {
+    return buffer_size(&connection->input) + connection->call_bytes +
+           connection->stream.request_size;
+}
+
+static void update_pool(struct connection *connection) {
+    connection->pool->bytes -= connection->pool_bytes;
+    connection->pool_bytes = request_bytes(connection) + buffer_size(&connection->output);
+    connection->pool->bytes += connection->pool_bytes;
+}
 
 static void end_stream(struct stream *stream) {
     reader_free(stream->reader);
@@ -91,45 +113,42 @@ static void on_reply(void *context, json_t *result, const struct fault *fault) {
     answer(call->connection, call->id, result, fault);
     json_decref(call->id);
     call->connection->calls--;
+    call->connection->call_bytes -= call->request_size;
     timer_start(call->connection->next_turn, 0);
-}
-
-static struct reader *open_reader(struct connection *connection, const json_t *params, bool follows,
-                                  struct fault *fault) {
-    json_auto_t *selection = params ? json_deep_copy(params) : json_object();
-    const json_t *after = json_object_get(selection, "after");
-    if (follows && (!after || json_is_null(after)) && !json_text_at(selection, "consumer"))
-        json_put_number(selection, "after", service_last_seq(connection->service));
-    if (!connection->stream.reader)
-        return reader_new(connection->service, selection, fault);
-    fail(fault, FAULT_INVALID, "this connection is carrying records already; open another");
-    return NULL;
 }
 
 static void start_stream(struct connection *connection, const struct request *request,
                          bool follows) {
+    const struct connection_pool *pool = connection->pool;
     struct fault fault;
-    struct reader *reader = open_reader(connection, request->params, follows, &fault);
-    if (!reader) {
-        answer(connection, request->id, NULL, &fault);
-        return;
-    }
-    connection->stream =
-        (struct stream){.reader = reader, .follows = follows, .id = json_incref(request->id)};
-    json_auto_t *start = json_pack("{s:I}", "after", (json_int_t)reader_position(reader));
-    if (follows)
-        answer(connection, request->id, start, NULL);
+    json_auto_t *start = json_object();
+    struct reader *reader = NULL;
+    if (connection->stream.reader)
+        fail(&fault, FAULT_INVALID, "this connection is carrying records already; open another");
+    else if (follows)
+        reader = follow_begin(pool->service, pool->lineage, request->params, start, &fault);
+    else
+        reader = reader_new(pool->service, request->params, &fault);
+    if (reader)
+        connection->stream = (struct stream){.reader = reader,
+                                             .follows = follows,
+                                             .id = json_incref(request->id),
+                                             .request_size = request->size};
+    if (follows || !reader)
+        answer(connection, request->id, start, reader ? NULL : &fault);
 }
 
 static void start_command(struct connection *connection, const struct request *request) {
     struct call *call = NEW(struct call);
-    *call = (struct call){connection, request->id};
+    *call = (struct call){connection, request->id, request->size};
     json_incref(call->id);
     connection->calls++;
-    if (command_run(connection->service, request->method, request->params,
+    connection->call_bytes += call->request_size;
+    if (command_run(connection->pool->service, request->method, request->params,
                     (struct reply){on_reply, call}))
         return;
     connection->calls--;
+    connection->call_bytes -= call->request_size;
     json_decref(call->id);
     free(call);
     if (request->id)
@@ -137,13 +156,25 @@ static void start_command(struct connection *connection, const struct request *r
                 response_error(request->id, RPC_METHOD_NOT_FOUND, "there is no such method"));
 }
 
+static bool permits(const struct connection *connection, const char *method, struct fault *fault) {
+    bool permitted = connection->owner;
+    for (size_t i = 0; i < LENGTH(group_methods); i++)
+        permitted = permitted || text_equal(method, group_methods[i]);
+    return permitted ||
+           fail(fault, FAULT_REJECTED,
+                "members of the socket's group cannot use `%.64s`; ask root to do it", method);
+}
+
 static void serve_line(struct connection *connection, const char *line, size_t size) {
     if (view_of(line, size).at == line + size)
         return;
     struct request request;
+    struct fault fault;
     json_t *refusal = request_parse(line, size, &request);
     if (refusal)
         respond(connection, refusal);
+    else if (!permits(connection, request.method, &fault))
+        answer(connection, request.id, NULL, &fault);
     else if (text_equal(request.method, "follow") || text_equal(request.method, "history"))
         start_stream(connection, &request, text_equal(request.method, "follow"));
     else
@@ -159,6 +190,14 @@ static bool takes_requests(const struct connection *connection) {
     return connection->fd >= 0 && connection->calls < CALLS_MAX && has_room(connection);
 }
 
+/* Takes over `response`. The rest of the line cannot be told from a request, so no more is read. */
+static void refuse_input(struct connection *connection, json_t *response) {
+    respond(connection, response);
+    connection->input_ended = true;
+    connection->searched = 0;
+    buffer_consume(&connection->input, buffer_size(&connection->input));
+}
+
 /* False if no whole line is waiting. */
 static bool serve_next_line(struct connection *connection) {
     struct buffer *input = &connection->input;
@@ -169,10 +208,8 @@ static bool serve_next_line(struct connection *connection) {
     const char *end = memchr(line + connection->searched, '\n', size - connection->searched);
     connection->searched = end ? (size_t)(end - line) : size;
     if (connection->searched > LINE_LIMIT) {
-        respond(connection,
-                response_error(NULL, RPC_INVALID_REQUEST, "the line is longer than 1 MiB"));
-        connection->input_ended = true;
-        buffer_consume(input, size);
+        refuse_input(connection,
+                     response_error(NULL, RPC_INVALID_REQUEST, "the line is longer than 1 MiB"));
     } else if (end || connection->input_ended) {
         serve_line(connection, line, connection->searched);
         buffer_consume(input, connection->searched + (end ? 1 : 0));
@@ -243,13 +280,14 @@ static void plan_next_turn(struct connection *connection) {
 static void send_what_is_ready(struct connection *connection) {
     feed_stream(connection);
     flush(connection);
+    update_pool(connection);
     plan_next_turn(connection);
 }
 
 static void take_turn(void *context) {
     struct connection *connection = context;
     if (connection->fd < 0 && connection->calls == 0) {
-        connection->ended(connection->context, connection);
+        connection->pool->ended(connection->pool->context, connection);
         return;
     }
     for (unsigned served = 0; served < REQUESTS_PER_TURN && takes_requests(connection); served++)
@@ -258,12 +296,23 @@ static void take_turn(void *context) {
     send_what_is_ready(connection);
 }
 
+static void keep_to_pool_limit(struct connection *connection) {
+    update_pool(connection);
+    if (connection->pool->bytes <= POOL_LIMIT || request_bytes(connection) <= ALLOWANCE)
+        return;
+    struct fault fault;
+    fail(&fault, FAULT_UNAVAILABLE,
+         "the daemon holds 16 MiB for its clients already; send less at once, or try again later");
+    refuse_input(connection, response_fault(NULL, &fault));
+}
+
 static void receive(struct connection *connection) {
     char bytes[16384];
     ssize_t size = recv(connection->fd, bytes, sizeof(bytes), 0);
     if (size > 0) {
         buffer_append(&connection->input, bytes, (size_t)size);
         explicit_bzero(bytes, (size_t)size);
+        keep_to_pool_limit(connection);
     } else if (size == 0 || errno != EAGAIN) {
         connection->input_ended = true;
     }
@@ -292,15 +341,12 @@ void connection_offer_records(struct connection *connection) {
     send_what_is_ready(connection);
 }
 
-struct connection *connection_new(sd_event *loop, struct service *service, int fd,
-                                  void (*ended)(void *context, struct connection *connection),
-                                  void *context) {
+struct connection *connection_new(struct connection_pool *pool, int fd, bool owner) {
     struct connection *connection = NEW(struct connection);
-    *connection =
-        (struct connection){.service = service, .fd = fd, .ended = ended, .context = context};
-    connection->next_turn = timer_new(loop, take_turn, connection);
-    connection->stall = timer_new(loop, on_stall, connection);
-    if (sd_event_add_io(loop, &connection->source, fd, EPOLLIN, on_ready, connection) < 0)
+    *connection = (struct connection){.pool = pool, .fd = fd, .owner = owner};
+    connection->next_turn = timer_new(pool->loop, take_turn, connection);
+    connection->stall = timer_new(pool->loop, on_stall, connection);
+    if (sd_event_add_io(pool->loop, &connection->source, fd, EPOLLIN, on_ready, connection) < 0)
         hang_up(connection);
     return connection;
 }
@@ -310,6 +356,7 @@ void connection_free(struct connection *connection) {
     hang_up(connection);
     buffer_consume(&connection->input, buffer_size(&connection->input));
     buffer_consume(&connection->output, buffer_size(&connection->output));
+    connection->pool->bytes -= connection->pool_bytes;
     timer_free(connection->next_turn);
     timer_free(connection->stall);
     free(connection);

@@ -6,10 +6,19 @@
 
 struct connection;
 
-/* Takes over `fd`. `ended` is called from the loop when it is time to free the connection. */
-struct connection *connection_new(sd_event *loop, struct service *service, int fd,
-                                  void (*ended)(void *context, struct connection *connection),
-                                  void *context);
+/* What the connections of one socket have in common. */
+struct connection_pool {
+    sd_event *loop;
+    struct service *service;
+    json_t *lineage; /* NULL until the store is open */
+    size_t bytes;    /* that their requests and answers hold in memory */
+    /* Called from the loop when it is time to free the connection. */
+    void (*ended)(void *context, struct connection *connection);
+    void *context;
+};
+
+/* Takes over `fd`. A client that is not the `owner` gets only the methods of the socket's group. */
+struct connection *connection_new(struct connection_pool *pool, int fd, bool owner);
 
 /* Not while a command is still running for it, unless the service has stopped. */
 void connection_free(struct connection *connection);

@@ -1,50 +1,259 @@
 #include "api/consumer.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
+#include "base/json.h"
+#include "base/memory.h"
 #include "model/saved.h"
 #include "store/records.h"
 
-struct snip52_ledger *consumer_load(struct store *store, const char *name) {
-    json_auto_t *saved = store_get(store, SHELF_CONSUMER, name);
-    return saved_ledger_at(saved, "acknowledged", 1);
+/* Part of the store's format. */
+#define BATCH_SEQS 1024
+#define NO_BATCH UINT64_MAX
+
+struct consumer {
+    struct store *store;
+    enum consumer_kind kind;
+    char *name;
+    bool stored, enrolled;
+    uint64_t head, highest; /* no seq above `highest` has its bit set */
+    uint64_t saved_head, saved_highest;
+    json_t *notes;
+    json_t *changed; /* the batches that are not saved yet, by item name */
+    uint64_t batch;  /* the one in `bits` */
+    uint8_t bits[BATCH_SEQS / 8];
+};
+
+static enum shelf shelf_of(enum consumer_kind kind) {
+    return kind == CONSUMER_HOOK ? SHELF_HOOK : SHELF_CONSUMER;
 }
 
-static bool add_seqs(struct snip52_ledger *ledger, const json_t *seqs, uint64_t last_seq,
-                     struct fault *fault) {
-    size_t i;
-    json_t *item;
-    json_array_foreach (seqs, i, item) {
-        uint64_t seq = (uint64_t)json_integer_value(item);
-        if (json_integer_value(item) < 1)
-            return fail(fault, FAULT_INVALID, "`seqs` must be whole numbers from 1");
-        if (seq > last_seq)
-            return fail(fault, FAULT_NOT_FOUND,
-                        "there is no record %" PRIu64 "; the last is %" PRIu64, seq, last_seq);
-        if (snip52_ledger_add(ledger, seq, seq) != SNIP52_OK)
-            return fail(fault, FAULT_INVALID, "too many earlier records are unacknowledged");
+/* No consumer's name holds a line break. */
+static char *batch_name(const struct consumer *consumer, uint64_t batch) {
+    return format("%s\n%" PRIu64, consumer->name ? consumer->name : "", batch);
+}
+
+static uint8_t *byte_of(struct consumer *consumer, uint64_t seq) {
+    if (consumer->batch != seq / BATCH_SEQS) {
+        consumer->batch = seq / BATCH_SEQS;
+        AUTO_FREE char *name = batch_name(consumer, consumer->batch);
+        json_auto_t *item = json_incref(json_object_get(consumer->changed, name));
+        if (!item)
+            item = store_get(consumer->store, shelf_of(consumer->kind), name);
+        if (!json_bytes_at(item, "bits", consumer->bits, sizeof(consumer->bits)))
+            memset(consumer->bits, 0, sizeof(consumer->bits));
     }
-    return true;
+    return &consumer->bits[seq % BATCH_SEQS / 8];
 }
 
-/* Purged records count as acknowledged, or they would pin the head for ever. */
-static void pass_holes(struct snip52_ledger *ledger, struct store *store) {
-    for (uint64_t next;
-         (next = store_next_seq(store, snip52_ledger_head(ledger))) > snip52_ledger_head(ledger);)
-        snip52_ledger_add(ledger, 0, next - 1);
+static bool has(struct consumer *consumer, uint64_t seq) {
+    return seq < consumer->head ||
+           (seq <= consumer->highest && *byte_of(consumer, seq) >> seq % 8 & 1);
 }
 
-bool consumer_acknowledge(struct store *store, const char *name, const json_t *seqs,
-                          uint64_t *ret_next, struct fault *fault) {
-    struct snip52_ledger *ledger = consumer_load(store, name);
-    bool valid = add_seqs(ledger, seqs, store_last_seq(store), fault);
-    if (valid) {
-        pass_holes(ledger, store);
-        json_t *saved = json_object();
-        saved_put_ledger(saved, "acknowledged", ledger);
-        store_put(store, SHELF_CONSUMER, name, saved);
+/* Writes the bits of a range, and notes each batch that it touches once. */
+static void mark(struct consumer *consumer, struct range seqs, bool acknowledged) {
+    for (uint64_t seq = seqs.first; seq <= seqs.last; seq++) {
+        uint8_t *byte = byte_of(consumer, seq), bit = 1 << seq % 8;
+        *byte = acknowledged ? *byte | bit : *byte & ~bit;
+        if (seq < seqs.last && (seq + 1) % BATCH_SEQS != 0)
+            continue;
+        AUTO_FREE char *name = batch_name(consumer, consumer->batch);
+        json_t *item = json_object();
+        json_put_bytes(item, "bits", consumer->bits, sizeof(consumer->bits));
+        json_object_set_new(consumer->changed, name, item);
     }
-    *ret_next = snip52_ledger_head(ledger);
+    if (acknowledged)
+        consumer->highest = MAX(consumer->highest, seqs.last);
+}
+
+/* Store format 1 kept the whole ledger in the consumer's own item. */
+static void convert_ledger(struct consumer *consumer, const json_t *item) {
+    struct snip52_ledger *ledger = saved_ledger_at(item, "acknowledged", 1);
+    uint64_t end = consumer->head = snip52_ledger_head(ledger);
+    for (uint64_t first; (first = snip52_ledger_next_present(ledger, end)) != SNIP52_LEDGER_END;) {
+        end = snip52_ledger_next_missing(ledger, first);
+        mark(consumer, (struct range){first, end - 1}, true);
+    }
     snip52_ledger_free(ledger);
-    return valid;
+}
+
+static struct consumer *from_item(struct store *store, enum consumer_kind kind, const char *name,
+                                  const json_t *item) {
+    struct consumer *consumer = NEW(struct consumer);
+    json_t *notes = json_object_get(item, "notes");
+    *consumer = (struct consumer){
+        .store = store,
+        .kind = kind,
+        .name = copy_string(name),
+        .stored = item,
+        .enrolled = json_text_at(item, "name"),
+        .head = MAX(json_number_at(item, "head"), 1),
+        .highest = json_number_at(item, "highest"),
+        .notes = notes ? json_incref(notes) : json_object(),
+        .changed = json_object(),
+        .batch = NO_BATCH,
+    };
+    consumer->saved_head = consumer->head;
+    consumer->saved_highest = consumer->highest;
+    if (json_object_get(item, "acknowledged"))
+        convert_ledger(consumer, item);
+    return consumer;
+}
+
+struct consumer *consumer_open(struct store *store, enum consumer_kind kind, const char *name) {
+    json_auto_t *item = store_get(store, shelf_of(kind), name);
+    return from_item(store, kind, name, item);
+}
+
+void consumer_close(struct consumer *consumer) {
+    if (!consumer)
+        return;
+    json_decref(consumer->notes);
+    json_decref(consumer->changed);
+    free(consumer->name);
+    free(consumer);
+}
+
+bool consumer_is_enrolled(const struct consumer *consumer) {
+    return consumer->enrolled;
+}
+
+enum consumer_kind consumer_kind(const struct consumer *consumer) {
+    return consumer->kind;
+}
+
+const char *consumer_name(const struct consumer *consumer) {
+    return consumer->name;
+}
+
+json_t *consumer_notes(struct consumer *consumer) {
+    return consumer->notes;
+}
+
+static uint64_t next_open(struct consumer *consumer, uint64_t from) {
+    uint64_t seq = MAX(from, consumer->head);
+    while (has(consumer, seq))
+        seq++;
+    return seq;
+}
+
+struct range consumer_open_run(struct consumer *consumer, uint64_t from) {
+    struct range run = {.first = next_open(consumer, from)};
+    run.last = run.first;
+    while (run.last < consumer->highest && run.last - run.first < BATCH_SEQS &&
+           !has(consumer, run.last + 1))
+        run.last++;
+    if (run.last >= consumer->highest)
+        run.last = UINT64_MAX;
+    return run;
+}
+
+uint64_t consumer_oldest_open(struct consumer *consumer) {
+    uint64_t seq = next_open(consumer, 1);
+    for (uint64_t stored; (stored = store_next_seq(consumer->store, seq)) > seq;)
+        seq = next_open(consumer, stored);
+    return seq;
+}
+
+uint64_t consumer_backlog(struct consumer *consumer) {
+    uint64_t count = 0, last = store_last_seq(consumer->store);
+    for (struct range run = {0}; run.last < last;) {
+        run = consumer_open_run(consumer, run.last + 1);
+        count += store_count(consumer->store, run.first, MIN(run.last, last));
+    }
+    return count;
+}
+
+void consumer_acknowledge(struct consumer *consumer, uint64_t seq) {
+    if (seq == consumer->head)
+        consumer->head++;
+    else if (!has(consumer, seq))
+        mark(consumer, (struct range){seq, seq}, true);
+}
+
+void consumer_acknowledge_through(struct consumer *consumer, uint64_t seq) {
+    consumer->head = MAX(consumer->head, seq + 1);
+}
+
+void consumer_reopen_after(struct consumer *consumer, uint64_t seq) {
+    consumer->head = MIN(consumer->head, seq + 1);
+    mark(consumer, (struct range){seq + 1, consumer->highest}, false);
+}
+
+/* Those of the stored batches that lie wholly below `seq`. */
+static void erase_batches(const struct consumer *consumer, uint64_t seq) {
+    if (consumer->saved_highest < consumer->saved_head)
+        return;
+    for (uint64_t batch = consumer->saved_head / BATCH_SEQS;
+         batch <= consumer->saved_highest / BATCH_SEQS && batch < seq / BATCH_SEQS; batch++) {
+        AUTO_FREE char *name = batch_name(consumer, batch);
+        store_delete(consumer->store, shelf_of(consumer->kind), name);
+    }
+}
+
+void consumer_save(struct consumer *consumer) {
+    enum shelf shelf = shelf_of(consumer->kind);
+    /* Purged records count as acknowledged, or they would pin the head for ever. */
+    consumer->head = consumer_oldest_open(consumer);
+    if (consumer->highest < consumer->head)
+        consumer->highest = 0;
+    erase_batches(consumer, consumer->highest ? consumer->head : UINT64_MAX);
+    const char *name;
+    json_t *item;
+    json_object_foreach (consumer->changed, name, item)
+        if (consumer->highest &&
+            strtoull(strchr(name, '\n') + 1, NULL, 10) >= consumer->head / BATCH_SEQS)
+            store_put(consumer->store, shelf, name, json_incref(item));
+    json_object_clear(consumer->changed);
+    store_put(consumer->store, shelf, consumer->name,
+              json_pack("{s:s, s:I, s:I, s:O}", "name", consumer->name, "head",
+                        (json_int_t)consumer->head, "highest", (json_int_t)consumer->highest,
+                        "notes", consumer->notes));
+    consumer->saved_head = consumer->head;
+    consumer->saved_highest = consumer->highest;
+    consumer->batch = NO_BATCH;
+    consumer->stored = consumer->enrolled = true;
+}
+
+bool consumer_erase(struct consumer *consumer) {
+    erase_batches(consumer, UINT64_MAX);
+    store_delete(consumer->store, shelf_of(consumer->kind), consumer->name);
+    return consumer->stored;
+}
+
+static void collect_unless_batch(void *items, json_t *item) {
+    if (!json_object_get(item, "bits"))
+        json_array_append(items, item);
+}
+
+struct consumers consumers_open(struct store *store) {
+    struct consumers all = {0};
+    for (enum consumer_kind kind = CONSUMER_CLIENT; kind <= CONSUMER_HOOK; kind++) {
+        json_auto_t *items = json_array();
+        store_each(store, shelf_of(kind), collect_unless_batch, items);
+        size_t i;
+        json_t *item;
+        json_array_foreach (items, i, item) {
+            all.items = grow(all.items, all.count, sizeof(struct consumer *));
+            all.items[all.count++] = from_item(store, kind, json_text_at(item, "name"), item);
+        }
+    }
+    return all;
+}
+
+void consumers_close(struct consumers *consumers) {
+    while (consumers->count > 0)
+        consumer_close(consumers->items[--consumers->count]);
+    free(consumers->items);
+}
+
+struct consumer *consumers_awaiting(const struct consumers *consumers, uint64_t seq) {
+    for (size_t i = 0; i < consumers->count; i++)
+        if (!has(consumers->items[i], seq))
+            return consumers->items[i];
+    return NULL;
 }

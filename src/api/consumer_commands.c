@@ -1,23 +1,66 @@
+#include <inttypes.h>
+#include <string.h>
+
 #include "api/command.h"
 #include "api/consumer.h"
 #include "base/json.h"
+#include "engine/engine.h"
 #include "model/name.h"
-#include "scan/engine.h"
+#include "store/records.h"
+
+#define ID_LENGTH 64
+
+static bool acknowledge_seqs(struct consumer *consumer, const json_t *seqs, uint64_t last_seq,
+                             struct fault *fault) {
+    size_t i;
+    json_t *item;
+    json_array_foreach (seqs, i, item) {
+        uint64_t seq = (uint64_t)json_integer_value(item);
+        if (json_integer_value(item) < 1)
+            return fail(fault, FAULT_INVALID, "`seqs` must be whole numbers from 1");
+        if (seq > last_seq)
+            return fail(fault, FAULT_NOT_FOUND,
+                        "there is no record %" PRIu64 "; the last is %" PRIu64, seq, last_seq);
+        consumer_acknowledge(consumer, seq);
+    }
+    return true;
+}
+
+/* An id that the store lacks was purged, or will be offered again after a restore. */
+static bool acknowledge_ids(struct consumer *consumer, const json_t *ids, struct store *store,
+                            struct fault *fault) {
+    size_t i;
+    json_t *item;
+    json_array_foreach (ids, i, item) {
+        const char *id = json_string_value(item);
+        if (!id || strlen(id) != ID_LENGTH || id[strspn(id, "0123456789abcdef")])
+            return fail(fault, FAULT_INVALID, "`ids` must be ids of records: 64 digits, 0 to f");
+        consumer_acknowledge(consumer, store_seq_of(store, id));
+    }
+    return true;
+}
 
 static void run_ack(const struct call *call) {
-    const char *consumer = json_text_at(call->params, "consumer");
+    const char *name = json_text_at(call->params, "consumer");
+    const json_t *seqs = json_object_get(call->params, "seqs"),
+                 *ids = json_object_get(call->params, "ids");
+    struct store *store = call->engine->store;
+    struct consumer *consumer = consumer_open(store, CONSUMER_CLIENT, name);
     struct fault fault;
-    uint64_t next;
-    if (name_is_valid(consumer, &fault) &&
-        consumer_acknowledge(call->engine->store, consumer, json_object_get(call->params, "seqs"),
-                             &next, &fault))
-        reply_result(call->reply,
-                     json_pack("{s:s, s:I}", "consumer", consumer, "next", (json_int_t)next));
-    else
+    if ((seqs || ids || fail(&fault, FAULT_INVALID, "`seqs` or `ids` is missing")) &&
+        name_is_valid(name, &fault) &&
+        acknowledge_seqs(consumer, seqs, store_last_seq(store), &fault) &&
+        acknowledge_ids(consumer, ids, store, &fault)) {
+        consumer_save(consumer);
+        reply_result(call->reply, json_pack("{s:s, s:I}", "consumer", name, "next",
+                                            (json_int_t)consumer_oldest_open(consumer)));
+    } else {
         reply_fault(call->reply, &fault);
+    }
+    consumer_close(consumer);
 }
 
 const struct command consumer_commands[] = {
-    {"ack", "consumer:s! seqs:a!", WRITES, run_ack},
+    {"ack", "consumer:s! seqs:a ids:a", WRITES, run_ack},
     {0},
 };

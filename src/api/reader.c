@@ -29,7 +29,8 @@ struct reader {
     char account[SNIP52_ADDRESS_MAX]; /* empty for any */
     bool wants_acknowledged;
     /* During a read. */
-    struct snip52_ledger *acknowledged;
+    struct consumer *consumer;
+    uint64_t run_end; /* up to here, the consumer has acknowledged either all records or none */
     reader_visit *visit;
     void *context;
     bool wanted_more;
@@ -112,13 +113,26 @@ static bool is_for_account(const struct stored_record *record, const char *accou
 
 static bool offer(void *context, const struct stored_record *record) {
     struct reader *reader = context;
+    if (record->seq > reader->run_end)
+        return false;
     if (compare_with(record, reader->since) < 0 || compare_with(record, reader->until) > 0 ||
-        (reader->acknowledged &&
-         snip52_ledger_has(reader->acknowledged, record->seq) != reader->wants_acknowledged) ||
         (*reader->account && !is_for_account(record, reader->account)))
         return true;
     reader->wanted_more = reader->visit(reader->context, record->seq, record->json, record->size);
     return --reader->left > 0 && reader->wanted_more;
+}
+
+/* Moves to the next run of seqs that the selection wants of its consumer. */
+static void find_run(struct reader *reader, uint64_t last) {
+    struct range open = consumer_open_run(reader->consumer, reader->after + 1);
+    if (!reader->wants_acknowledged) {
+        reader->after = MIN(open.first - 1, last);
+        reader->run_end = open.last;
+    } else if (open.first > reader->after + 1) {
+        reader->run_end = open.first - 1;
+    } else {
+        reader->after = reader->run_end = MIN(open.last, last);
+    }
 }
 
 static enum reader_progress read_slice(struct reader *reader, struct store *store,
@@ -129,11 +143,12 @@ static enum reader_progress read_slice(struct reader *reader, struct store *stor
     while (reader->after < last && reader->left > 0) {
         if (!reader->wanted_more || clock_now() > deadline)
             return READER_PAUSED;
-        if (reader->acknowledged && !reader->wants_acknowledged)
-            reader->after =
-                MIN(last, snip52_ledger_next_missing(reader->acknowledged, reader->after + 1) - 1);
+        reader->run_end = last;
+        if (reader->consumer)
+            find_run(reader, last);
         if (!store_read(store, &filter, &reader->after, offer, reader, fault))
             return READER_FAILED;
+        reader->after = MIN(reader->after, reader->run_end);
     }
     return READER_AT_END;
 }
@@ -144,13 +159,12 @@ enum reader_progress reader_read(struct reader *reader, reader_visit *visit, voi
     const char *consumer = json_text_at(reader->selection, "consumer");
     if (!store)
         return READER_FAILED;
-    reader->acknowledged = consumer ? consumer_load(store, consumer) : NULL;
+    reader->consumer = consumer ? consumer_open(store, CONSUMER_CLIENT, consumer) : NULL;
     reader->visit = visit;
     reader->context = context;
     reader->wanted_more = true;
     enum reader_progress progress = read_slice(reader, store, fault);
-    if (consumer)
-        snip52_ledger_free(reader->acknowledged);
+    consumer_close(reader->consumer);
     return progress;
 }
 

@@ -26,7 +26,7 @@ json_t *response_fault(json_t *id, const struct fault *fault) {
 
 json_t *request_parse(const char *line, size_t size, struct request *ret) {
     json_error_t error;
-    *ret = (struct request){.root = json_loadb(line, size, JSON_DECODE_ANY, &error)};
+    *ret = (struct request){.root = json_loadb(line, size, JSON_DECODE_ANY, &error), .size = size};
     if (!ret->root) {
         /* jansson's own text quotes the input, which may be a credential. */
         AUTO_FREE char *message =

@@ -13,6 +13,7 @@ struct request {
     json_t *id;   /* NULL if no answer is wanted */
     const char *method;
     json_t *params; /* an object, or NULL */
+    size_t size;    /* of the line */
 };
 
 /* On failure gives the response to send instead, and else NULL. Free `root` either way. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +11,9 @@
 #include <unistd.h>
 
 #include "api/connection.h"
+#include "api/follow.h"
 #include "api/request.h"
+#include "api/service_parts.h"
 #include "base/memory.h"
 #include "base/paths.h"
 #include "base/unix_socket.h"
@@ -18,9 +21,10 @@
 #define CLIENTS_MAX 512
 
 struct socket_api {
-    sd_event *loop;
-    struct service *service;
+    struct connection_pool pool;
     struct observer observer;
+    char *group; /* or NULL */
+    gid_t gid;
     int fd;
     char *path; /* ours to remove; NULL if systemd owns the socket */
     sd_event_source *source;
@@ -34,6 +38,14 @@ static void on_records(void *context) {
         connection_offer_records(api->connections[i]);
 }
 
+static void on_state(void *context) {
+    struct socket_api *api = context;
+    struct fault fault;
+    struct store *store = service_store(api->pool.service, &fault);
+    if (store && !api->pool.lineage)
+        api->pool.lineage = follow_note_run(store);
+}
+
 static void on_ended(void *context, struct connection *connection) {
     struct socket_api *api = context;
     size_t i = 0;
@@ -43,9 +55,17 @@ static void on_ended(void *context, struct connection *connection) {
     connection_free(connection);
 }
 
+static bool is_owner(const struct socket_api *api, int fd) {
+    uid_t uid = unix_peer(fd).uid;
+    return uid == geteuid() || (api->group && uid == 0);
+}
+
 static bool admits(const struct socket_api *api, int fd, struct fault *fault) {
-    if (unix_peer(fd).uid != geteuid())
+    if (!is_owner(api, fd) && !api->group)
         return fail(fault, FAULT_REJECTED, "this snip52d serves only the user who runs it");
+    if (!is_owner(api, fd) && !unix_peer_is_in(fd, api->gid))
+        return fail(fault, FAULT_REJECTED, "this snip52d serves only members of the group %s",
+                    api->group);
     return api->count < CLIENTS_MAX ||
            fail(fault, FAULT_UNAVAILABLE, "the daemon has %d clients already", CLIENTS_MAX);
 }
@@ -64,7 +84,7 @@ static int on_client(sd_event_source *source, int listener, uint32_t events, voi
     int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     struct fault fault;
     if (fd >= 0 && admits(api, fd, &fault))
-        api->connections[api->count++] = connection_new(api->loop, api->service, fd, on_ended, api);
+        api->connections[api->count++] = connection_new(&api->pool, fd, is_owner(api, fd));
     else if (fd >= 0)
         turn_away(fd, &fault);
     return 0;
@@ -89,10 +109,24 @@ static bool clear_path(const struct sockaddr_un *address, struct fault *fault) {
                 address->sun_path);
 }
 
+/* Only what the daemon made itself is handed to the group. */
+static bool share(const struct socket_api *api, const char *path, mode_t mode,
+                  struct fault *fault) {
+    return !api->group || (chown(path, (uid_t)-1, api->gid) == 0 && chmod(path, mode) == 0) ||
+           fail(fault, FAULT_INVALID,
+                "cannot give %s to the group %s: %s; the daemon's user has to be a member", path,
+                api->group, strerror(errno));
+}
+
+static bool make_folder(const struct socket_api *api, const char *path, struct fault *fault) {
+    return access(path, F_OK) == 0 ||
+           (path_make_folder(path, fault) && share(api, path, 0750, fault));
+}
+
 static bool listen_at(struct socket_api *api, const char *path, struct fault *fault) {
     struct sockaddr_un address;
     AUTO_FREE char *copy = copy_string(path);
-    if (!unix_address(path, &address, fault) || !path_make_folder(dirname(copy), fault) ||
+    if (!unix_address(path, &address, fault) || !make_folder(api, dirname(copy), fault) ||
         !clear_path(&address, fault))
         return false;
     api->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -100,6 +134,15 @@ static bool listen_at(struct socket_api *api, const char *path, struct fault *fa
         listen(api->fd, SOMAXCONN) < 0)
         return fail(fault, FAULT_INVALID, "cannot listen at %s: %s", path, strerror(errno));
     api->path = copy_string(path);
+    return share(api, path, 0660, fault);
+}
+
+static bool find_group(struct socket_api *api, const char *name, struct fault *fault) {
+    const struct group *group = getgrnam(name);
+    if (!group)
+        return fail(fault, FAULT_INVALID, "there is no group named \"%s\"", name);
+    api->group = copy_string(name);
+    api->gid = group->gr_gid;
     return true;
 }
 
@@ -115,19 +158,21 @@ static bool open_listener(struct socket_api *api, const char *path, struct fault
 }
 
 struct socket_api *socket_api_new(sd_event *loop, struct service *service, const char *path,
-                                  struct fault *fault) {
+                                  const char *group, struct fault *fault) {
     struct socket_api *api = NEW(struct socket_api);
-    api->loop = loop;
-    api->service = service;
+    api->pool = (struct connection_pool){
+        .loop = loop, .service = service, .ended = on_ended, .context = api};
     api->fd = -1;
-    if (!open_listener(api, path, fault)) {
+    if ((group && !find_group(api, group, fault)) || !open_listener(api, path, fault)) {
         socket_api_free(api);
         return NULL;
     }
     sd_event_add_io(loop, &api->source, api->fd, EPOLLIN, on_client, api);
     must(api->source);
-    api->observer = (struct observer){.records_stored = on_records, .context = api};
+    api->observer =
+        (struct observer){.records_stored = on_records, .state_changed = on_state, .context = api};
     service_observe(service, &api->observer);
+    on_state(api);
     return api;
 }
 
@@ -141,6 +186,8 @@ void socket_api_free(struct socket_api *api) {
         unlink(api->path);
     if (api->fd >= 0)
         close(api->fd);
+    json_decref(api->pool.lineage);
+    free(api->group);
     free(api->path);
     free(api);
 }

@@ -41,7 +41,9 @@ char *path_data_folder(void) {
 }
 
 char *path_socket(struct fault *fault) {
-    const char *folder = absolute_from("XDG_RUNTIME_DIR");
+    const char *chosen = getenv("SNIP52D_SOCKET"), *folder = absolute_from("XDG_RUNTIME_DIR");
+    if (chosen && *chosen)
+        return copy_string(chosen);
     if (folder)
         return format("%s/snip52d/socket", folder);
     fail(fault, FAULT_INVALID, "XDG_RUNTIME_DIR is not set; set it or give --socket PATH");

@@ -7,7 +7,9 @@ char *path_config_file(void);
 char *path_state_folder(void);
 char *path_data_folder(void);
 
-/* NULL without XDG_RUNTIME_DIR. */
+#define PATH_SYSTEM_SOCKET "/run/snip52d/socket"
+
+/* SNIP52D_SOCKET, or else the user's own. NULL without that and XDG_RUNTIME_DIR. */
 char *path_socket(struct fault *fault);
 
 /* Creates `path` and its missing parents, for this user alone. */

@@ -13,3 +13,6 @@ bool unix_address(const char *path, struct sockaddr_un *ret, struct fault *fault
 
 /* Who is at the other end. If that cannot be told, ids that nobody has. */
 struct ucred unix_peer(int fd);
+
+/* Whether the other end had that group, as its own or a supplementary one, when it connected. */
+bool unix_peer_is_in(int fd, gid_t group);

@@ -1,7 +1,9 @@
 #include "ctl/client.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/json.h"
@@ -13,32 +15,66 @@
 
 #define ANSWER_LIMIT ((size_t)1024 * 1024 * 1024)
 
-/* Credentials go down this socket, so whoever listens on it has to be this user. */
-static bool connect_to(int fd, const char *path, struct fault *fault) {
+static bool has_system_service(void) {
+    return access(PATH_SYSTEM_SOCKET, F_OK) == 0;
+}
+
+/* A user with a session has to ask for the system service, or a stopped daemon of their own would
+ * send their keys to one that others can read. */
+static char *usual_path(struct fault *fault) {
+    struct fault no_session;
+    char *path = path_socket(&no_session);
+    if (!path && !has_system_service())
+        *fault = no_session;
+    return path || !has_system_service() ? path : copy_string(PATH_SYSTEM_SOCKET);
+}
+
+static bool explain_no_connection(const char *path, int error, struct fault *fault) {
+    const char *advice = "if it is not running, start it with 'systemctl --user start snip52d', or "
+                         "run 'snip52d'";
+    if (error == EACCES)
+        advice = "only its user and members of the socket's group may connect";
+    else if (text_equal(path, PATH_SYSTEM_SOCKET))
+        advice = "start it with 'sudo systemctl start snip52d'";
+    else if (has_system_service())
+        advice = "start your own with 'systemctl --user start snip52d', or for the system service "
+                 "set SNIP52D_SOCKET=" PATH_SYSTEM_SOCKET;
+    return fail(fault, error == EACCES ? FAULT_REJECTED : FAULT_UNAVAILABLE,
+                "cannot reach snip52d at %s: %s; %s", path, strerror(error), advice);
+}
+
+/* Whether the socket was set up for a group, in a folder where no stranger could have put it. */
+static bool is_shared(const char *path) {
+    AUTO_FREE char *copy = copy_string(path);
+    struct stat file, folder;
+    return lstat(path, &file) == 0 && stat(dirname(copy), &folder) == 0 &&
+           (file.st_mode & (S_IWGRP | S_IWOTH)) == S_IWGRP && !(folder.st_mode & S_IWOTH);
+}
+
+/* Credentials go down this socket, so it matters who listens on it. */
+static bool connect_to(struct client *client, const char *path, struct fault *fault) {
     struct sockaddr_un address;
+    int fd = client->lines.fd;
     if (!unix_address(path, &address, fault))
         return false;
     if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
-        return fail(fault, FAULT_UNAVAILABLE,
-                    "cannot reach snip52d at %s: %s; if it is not running, start it with "
-                    "'systemctl --user start snip52d', or run 'snip52d'",
-                    path, strerror(errno));
-    if (unix_peer(fd).uid != geteuid())
-        return fail(fault, FAULT_REJECTED,
-                    "%s belongs to another user; run snip52ctl as the user who runs snip52d", path);
-    return true;
+        return explain_no_connection(path, errno, fault);
+    client->shared = is_shared(path);
+    return unix_peer(fd).uid == geteuid() || client->shared ||
+           fail(fault, FAULT_REJECTED,
+                "%s belongs to another user; run snip52ctl as the user who runs snip52d", path);
 }
 
 bool client_connect(struct client *client, struct fault *fault) {
     if (client->connected)
         return true;
-    AUTO_FREE char *path = client->path ? copy_string(client->path) : path_socket(fault);
+    AUTO_FREE char *path = client->path ? copy_string(client->path) : usual_path(fault);
     if (!path)
         return false;
     client->lines.fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     client->lines.limit = ANSWER_LIMIT;
     client->connected = true;
-    if (!connect_to(client->lines.fd, path, fault))
+    if (!connect_to(client, path, fault))
         client_close(client);
     return client->connected;
 }
@@ -52,7 +88,8 @@ void client_close(struct client *client) {
 
 static bool lose(struct client *client, const char *how, struct fault *fault) {
     client_close(client);
-    return fail(fault, FAULT_UNAVAILABLE, "snip52d %s; see 'journalctl --user -u snip52d'", how);
+    return fail(fault, FAULT_UNAVAILABLE, "snip52d %s; see 'journalctl %s-u snip52d'", how,
+                client->shared ? "" : "--user ");
 }
 
 static bool send_all(int fd, const char *bytes, size_t size) {

@@ -11,6 +11,7 @@
 struct client {
     const char *path; /* NULL for the usual one */
     bool connected;
+    bool shared;        /* the daemon serves a group, as the system service does */
     struct lines lines; /* its deadline is the caller's to set */
 };
 

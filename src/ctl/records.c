@@ -12,6 +12,7 @@
 #include "ctl/table.h"
 
 #define RECORD_START "{\"seq\":"
+#define ID_LENGTH 64
 #define LONGEST_PAUSE SECOND
 
 /* Records on their way out, over however many connections it takes. */
@@ -92,9 +93,13 @@ static void follow_once(struct stream *stream) {
         complain("connected");
     stream->failures = 0;
     /* From here on "now" is a fixed point, or a restart would skip what came in between. */
-    if (!stream->positioned)
-        stream->position = json_number_at(start, "after");
+    stream->position = json_number_at(start, "after");
     stream->positioned = true;
+    json_object_set(stream->ctl->params, "lineage", json_object_get(start, "lineage"));
+    if (json_flag_at(start, "restored"))
+        complain("the store was restored or replaced, so records after %" PRIu64
+                 " come again, with the same ids",
+                 stream->position);
     json_decref(print_until_answer(stream));
 }
 
@@ -102,6 +107,8 @@ static bool run_follow(struct ctl *ctl) {
     struct stream stream = {.ctl = ctl, .live = true};
     if (!client_connect(&ctl->client, &ctl->fault))
         return false;
+    if (json_object_get(ctl->params, "consumer"))
+        json_put_text(ctl->params, "lineage", "");
     for (follow_once(&stream); ctl->fault.kind == FAULT_UNAVAILABLE; follow_once(&stream)) {
         if (stream.failures++ == 0)
             complain("trying again, because %s", ctl->fault.message);
@@ -180,6 +187,7 @@ const struct command history_command = {
         {
             {"watch", "NAME", OPTION_TEXT, .help = "Only this watch's, the same as NAME",
              .param = "watch"},
+            {"account", "ADDR", OPTION_TEXT, .help = "Only this account's", .param = "account"},
             {"channel", "CHANNEL", OPTION_TEXT, .help = "Only this channel's", .param = "channel"},
             {"since", "HEIGHT|DATE", OPTION_START, .help = "From there on", .param = "since"},
             {"until", "HEIGHT|DATE", OPTION_END, .help = "Up to and including that",
@@ -197,22 +205,28 @@ static void show_acknowledged(const json_t *result) {
 }
 
 static bool run_ack(struct ctl *ctl) {
-    json_t *seqs = json_array();
+    json_t *seqs = json_array(), *ids = json_array();
     json_object_set_new(ctl->params, "seqs", seqs);
+    json_object_set_new(ctl->params, "ids", ids);
     for (size_t i = 0; i < json_array_size(ctl->operands); i++) {
         const char *text = json_string_value(json_array_get(ctl->operands, i));
-        if (json_array_append_new(seqs, argument_number(text)) < 0 ||
-            json_integer_value(json_array_get(seqs, i)) == 0)
-            return misuse(ctl, "SEQ is a record's number, from 1 on, not \"%s\"", text);
+        json_auto_t *seq = argument_number(text);
+        if (strlen(text) == ID_LENGTH)
+            json_array_append(ids, json_array_get(ctl->operands, i));
+        else if (json_integer_value(seq) > 0)
+            json_array_append(seqs, seq);
+        else
+            return misuse(ctl, "SEQ is a record's number, from 1 on, or its id, not \"%s\"", text);
     }
     return command_forward(ctl, show_acknowledged);
 }
 
 const struct command ack_command = {
     .name = "ack",
-    .usage = "--consumer NAME SEQ...",
+    .usage = "--consumer NAME SEQ|ID...",
     .summary = "Acknowledge records, in any order",
-    .details = "'follow --consumer NAME' no longer offers them.",
+    .details = "'follow --consumer NAME' no longer offers them. A program should give the id,\n"
+               "since after a restore a seq can name another record.",
     .examples = "snip52ctl ack --consumer shop 17 19",
     .fewest_operands = 1,
     .most_operands = ANY_NUMBER,

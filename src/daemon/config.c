@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <ini.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -10,14 +10,24 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/memory.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "daemon/config_file.h"
 #include "daemon/config_url.h"
+#include "hooks/message.h"
+#include "model/name.h"
+#include "net/address.h"
 #include "record/known.h"
 
-#define LINE_LIMIT 4096
 #define CHAIN_ID_LIMIT 50 /* CometBFT's */
+#define SECRET_FILE_LIMIT 1024
+#define KEY_QUOTE_LIMIT 24
+#define KEY_QUOTE_START 6
+#define BEHIND_AFTER (5 * MINUTE)
+#define NO_PROXY "none"
+#define SOCKS "socks5h://"
 
 /* A setter's message is the rest of a sentence that starts with its key. */
 
@@ -39,7 +49,7 @@ static bool add_url(struct url_list *list, char *url, bool trusted, struct fault
     if (!owned)
         return false;
     size_t i = 0;
-    while (i < list->count && !text_equal(list->urls[i], owned))
+    while (i < list->count && !address_same(list->urls[i], owned))
         i++;
     if (i == ENDPOINTS_MAX)
         return fail(fault, FAULT_INVALID, "can be given at most %d times", ENDPOINTS_MAX);
@@ -70,16 +80,19 @@ static bool set_proxy(struct config *config, const char *value, struct fault *fa
     return config->network.proxy;
 }
 
-static bool set_ca_file(struct config *config, const char *value, struct fault *fault) {
+static bool check_file(const char *path, struct fault *fault) {
     struct stat file;
-    if (*value != '/')
+    /* Not quoted: it may be a secret, pasted where its file's name belongs. */
+    if (*path != '/')
         return fail(fault, FAULT_INVALID, "must be an absolute path");
-    if (access(value, R_OK) < 0 || stat(value, &file) < 0)
-        return fail(fault, FAULT_INVALID, "%s cannot be read: %s", value, strerror(errno));
-    if (!S_ISREG(file.st_mode))
-        return fail(fault, FAULT_INVALID, "%s is not a file", value);
+    if (access(path, R_OK) < 0 || stat(path, &file) < 0)
+        return fail(fault, FAULT_INVALID, "%s cannot be read: %s", path, strerror(errno));
+    return S_ISREG(file.st_mode) || fail(fault, FAULT_INVALID, "%s is not a file", path);
+}
+
+static bool set_ca_file(struct config *config, const char *value, struct fault *fault) {
     config->network.ca_file = copy_string(value);
-    return true;
+    return check_file(value, fault);
 }
 
 static bool set_duration(uint64_t *slot, const char *value, unsigned hours, struct fault *fault) {
@@ -97,15 +110,92 @@ static bool set_refresh_interval(struct config *config, const char *value, struc
     return set_duration(&config->network.refresh_interval, value, 7 * 24, fault);
 }
 
+/* -1 if it is none of them. `keywords` ends in NULL. */
+static int keyword_index(const char *const *keywords, const char *value) {
+    for (int i = 0; keywords[i]; i++)
+        if (strcasecmp(value, keywords[i]) == 0)
+            return i;
+    return -1;
+}
+
+static const char *const show_names[] = {
+    [ALERTS_DETAILS] = "details", [ALERTS_DISCREET] = "discreet", [ALERTS_OFF] = "off", NULL};
+
 static bool set_show(struct config *config, const char *value, struct fault *fault) {
-    static const char *const names[] = {
-        [ALERTS_DETAILS] = "details", [ALERTS_DISCREET] = "discreet", [ALERTS_OFF] = "off"};
-    for (size_t i = 0; i < LENGTH(names); i++)
-        if (strcasecmp(value, names[i]) == 0) {
-            config->show = (enum alerts_show)i;
-            return true;
-        }
-    return fail(fault, FAULT_INVALID, "must be details, discreet or off");
+    int show = keyword_index(show_names, value);
+    config->show = (enum alerts_show)show;
+    return show >= 0 || fail(fault, FAULT_INVALID, "must be details, discreet or off");
+}
+
+static struct hook_settings *last_hook(struct config *config) {
+    return &config->delivery.hooks[config->delivery.hook_count - 1];
+}
+
+static bool set_hook_url(struct config *config, const char *value, struct fault *fault) {
+    last_hook(config)->url = config_hook_url(value, fault);
+    return last_hook(config)->url;
+}
+
+static bool set_hook_secret(struct config *config, const char *value, struct fault *fault) {
+    if (!check_file(value, fault))
+        return false;
+    AUTO(wipe_indirect) char *text = allocate(SECRET_FILE_LIMIT + 2);
+    int file = open(value, O_RDONLY | O_CLOEXEC);
+    ssize_t size = file < 0 ? -1 : read(file, text, SECRET_FILE_LIMIT + 1);
+    if (size < 0)
+        fail(fault, FAULT_INVALID, "%s cannot be read: %s", value, strerror(errno));
+    else if (size > SECRET_FILE_LIMIT)
+        fail(fault, FAULT_INVALID, "%s is longer than %d bytes", value, SECRET_FILE_LIMIT);
+    else if (strlen(text) < (size_t)size)
+        fail(fault, FAULT_INVALID, "%s has a NUL byte; save it as UTF-8", value);
+    else
+        last_hook(config)->secret = copy_string(text_trim(text));
+    if (file >= 0)
+        close(file);
+    return last_hook(config)->secret;
+}
+
+static bool add_hook_watch(struct config *config, const char *value, struct fault *fault) {
+    struct hook_settings *hook = last_hook(config);
+    if (!name_is_valid(value, fault))
+        return fail(fault, FAULT_INVALID, "must be a watch's name: %s", fault->message);
+    hook->watches = hook->watches ? hook->watches : json_array();
+    json_array_append_new(hook->watches, json_string(value));
+    return true;
+}
+
+static bool set_hook_send(struct config *config, const char *value, struct fault *fault) {
+    int sends = keyword_index(hook_sends_names, value);
+    last_hook(config)->sends = (enum hook_sends)sends;
+    return sends >= 0 || fail(fault, FAULT_INVALID, "must be payments, records or alerts");
+}
+
+static bool set_hook_show(struct config *config, const char *value, struct fault *fault) {
+    int show = keyword_index(show_names, value);
+    last_hook(config)->show = (enum alerts_show)show;
+    return (show >= 0 && show != ALERTS_OFF) ||
+           fail(fault, FAULT_INVALID, "must be discreet or details");
+}
+
+static bool set_hook_proxy(struct config *config, const char *value, struct fault *fault) {
+    last_hook(config)->proxy =
+        strcasecmp(value, NO_PROXY) == 0 ? copy_string(NO_PROXY) : config_proxy_url(value, fault);
+    return last_hook(config)->proxy;
+}
+
+static bool set_hook_ca_file(struct config *config, const char *value, struct fault *fault) {
+    last_hook(config)->ca_file = copy_string(value);
+    return check_file(value, fault);
+}
+
+static bool set_hook_behind_after(struct config *config, const char *value, struct fault *fault) {
+    return set_duration(&last_hook(config)->behind_after, value, 7 * 24, fault);
+}
+
+static bool set_behind_after(struct config *config, const char *value, struct fault *fault) {
+    struct delivery_settings *delivery = &config->delivery;
+    return set_duration(&delivery->consumers[delivery->consumer_count - 1].behind_after, value,
+                        7 * 24, fault);
 }
 
 static const struct setting {
@@ -123,48 +213,41 @@ static const struct setting {
     {"network", "stall-timeout", set_stall_timeout, false},
     {"network", "refresh-interval", set_refresh_interval, false},
     {"alerts", "show", set_show, false},
+    {"hook NAME", "url", set_hook_url, false},
+    {"hook NAME", "secret-file", set_hook_secret, false},
+    {"hook NAME", "watch", add_hook_watch, true},
+    {"hook NAME", "send", set_hook_send, false},
+    {"hook NAME", "show", set_hook_show, false},
+    {"hook NAME", "proxy", set_hook_proxy, false},
+    {"hook NAME", "ca-file", set_hook_ca_file, false},
+    {"hook NAME", "behind-after", set_hook_behind_after, false},
+    {"consumer NAME", "behind-after", set_behind_after, false},
 };
 
 struct reading {
-    FILE *file;
     struct config *config;
-    struct fault fault; /* the first one, which ends the reading */
-    unsigned line_number;
-    char line[LINE_LIMIT + 1];
-    char *value; /* in `line` */
+    const char *section; /* as `settings` spells it; NULL before the first */
+    unsigned line_number, heading_line;
     unsigned set_on_line[LENGTH(settings)];
 };
 
-static bool section_is(const char *written, const char *name) {
-    AUTO_FREE char *copy = copy_string(written);
-    return strcasecmp(text_trim(copy), name) == 0;
+/* NULL unless `section` has that key. Without a section, the first that has it. */
+static const struct setting *find_setting(const char *section, const char *key) {
+    for (const struct setting *setting = settings; setting < settings + LENGTH(settings); setting++)
+        if (strcasecmp(key, setting->key) == 0 &&
+            (!section || text_equal(section, setting->section)))
+            return setting;
+    return NULL;
 }
 
-/* Drops a trailing comment and quotes. NULL if the quotes do not enclose the whole value. */
-static char *bare_value(char *value) {
-    char *start = value + strspn(value, " \t");
-    if (*start == '"' || *start == '\'') {
-        char *end = strchr(start + 1, *start);
-        if (!end || !strchr("#;", *text_trim(end + 1)))
-            return NULL;
-        *end = '\0';
-        return text_trim(start + 1);
-    }
-    for (char *at = value; *at; at++)
-        if (isblank((unsigned char)at[0]) && (at[1] == '#' || at[1] == ';'))
-            at[1] = '\0';
-    return text_trim(value);
-}
-
-static bool apply(struct reading *reading, const struct setting *setting, const char *section) {
-    struct fault *fault = &reading->fault;
+static bool apply(struct reading *reading, const struct setting *setting, const char *value,
+                  struct fault *fault) {
     unsigned *earlier = &reading->set_on_line[setting - settings];
-    if (!section_is(section, setting->section))
+    if (!text_equal(reading->section, setting->section))
         return fail(fault, FAULT_INVALID, "belongs under [%s]", setting->section);
     if (*earlier && !setting->repeats)
         return fail(fault, FAULT_INVALID, "is already set on line %u", *earlier);
     *earlier = reading->line_number;
-    const char *value = bare_value(reading->value);
     if (!value)
         return fail(fault, FAULT_INVALID, "has quotes that do not enclose its value");
     if (!*value)
@@ -172,88 +255,134 @@ static bool apply(struct reading *reading, const struct setting *setting, const 
     return setting->set(reading->config, value, fault);
 }
 
-static int on_key(void *context, const char *section, const char *key, const char *no_value) {
-    (void)no_value;
+static bool on_key(void *context, const char *key, const char *value, struct fault *fault) {
     struct reading *reading = context;
-    struct fault *fault = &reading->fault;
-    for (const struct setting *setting = settings; setting < settings + LENGTH(settings); setting++)
-        if (strcasecmp(key, setting->key) == 0)
-            return apply(reading, setting, section) ||
-                   fail(fault, FAULT_INVALID, "%s %s", setting->key, fault->message);
-    /* What follows a slash or an at sign is a stray piece of URL. */
+    const struct setting *setting = find_setting(reading->section, key);
+    setting = setting ? setting : find_setting(NULL, key);
+    if (setting)
+        return apply(reading, setting, value, fault) ||
+               fail(fault, FAULT_INVALID, "%s %s", setting->key, fault->message);
+    /* Anything but a short word is a stray piece of a URL or a secret. */
+    size_t length = strcspn(key, "/@");
     return fail(fault, FAULT_INVALID, "unknown key \"%.*s\"; see snip52d.conf(5)",
-                (int)strcspn(key, "/@"), key);
+                length > KEY_QUOTE_LIMIT ? KEY_QUOTE_START : (int)length, key);
 }
 
-static int on_section(void *fault, const char *section, const char *no_key, const char *no_value) {
-    (void)no_key, (void)no_value;
-    return section_is(section, "network") || section_is(section, "alerts") ||
-           fail(fault, FAULT_INVALID, "unknown section [%s]; there are [network] and [alerts]",
-                section);
+static unsigned hook_line(const struct reading *reading, const char *key) {
+    return reading->set_on_line[find_setting("hook NAME", key) - settings];
 }
 
-/* inih reports a section only along with a key, so this lends it one. */
-static void check_heading(const char *line, struct fault *fault) {
-    const char *end = strchr(line, ']');
-    AUTO_FREE char *sample = end ? format("%.*s]\nkey=", (int)(end - line), line) : NULL;
-    if (!end || !strchr("#;", end[1 + strspn(end + 1, " \t")]))
-        fail(fault, FAULT_INVALID, "expected a [section] on a line of its own");
-    else
-        ini_parse_string(sample, on_section, fault);
-}
-
-static bool read_line(struct reading *reading) {
-    size_t length = 0;
-    int byte;
-    reading->line_number++;
-    while ((byte = getc(reading->file)) != EOF && byte != '\n' && byte != '\r') {
-        if (byte == '\0')
-            return fail(&reading->fault, FAULT_INVALID, "has a NUL byte; save the file as UTF-8");
-        if (length == LINE_LIMIT)
-            return fail(&reading->fault, FAULT_INVALID, "the line is longer than %d bytes",
-                        LINE_LIMIT);
-        reading->line[length++] = (char)byte;
+/* Returns the line at fault, or 0. */
+static unsigned check_hook(const struct reading *reading, struct fault *fault) {
+    const struct hook_settings *hook = last_hook(reading->config);
+    bool alerts = hook->sends == SEND_ALERTS;
+    if (!hook->url || (!hook->secret && !alerts)) {
+        fail(fault, FAULT_INVALID, "[hook %s] needs a %s", hook->name,
+             hook->url ? "secret-file, to sign what it sends" : "url");
+        return reading->heading_line;
     }
-    if (byte == '\r' && (byte = getc(reading->file)) != '\n')
-        ungetc(byte, reading->file);
-    if (ferror(reading->file))
-        return fail(&reading->fault, FAULT_INVALID, "cannot read: %s", strerror(errno));
-    reading->line[length] = '\0';
-    return byte != EOF || length > 0;
+    if (hook->secret &&
+        !(alerts ? message_check_token : message_check_secret)(hook->secret, fault)) {
+        fail(fault, FAULT_INVALID, "secret-file %s", fault->message);
+        return hook_line(reading, "secret-file");
+    }
+    if (alerts || !hook_line(reading, "show"))
+        return 0;
+    fail(fault, FAULT_INVALID, "show needs \"send = alerts\"; payments and records are sent whole");
+    return hook_line(reading, "show");
 }
 
-/* inih cuts lines at 199 bytes, and takes an indented one for a continuation. So it gets each line
- * trimmed and without its value, which waits in `reading`. */
-static char *next_line(char *ret, int size, void *context) {
+static bool end_section(void *context, struct fault *fault) {
     struct reading *reading = context;
-    if (reading->fault.kind || !read_line(reading))
-        return NULL;
-    char *line = text_trim(reading->line);
-    size_t length = strcspn(line, "=:");
-    if (*line == '[')
-        check_heading(line, &reading->fault);
-    else if (strchr("#;", *line))
-        length = 0;
-    else if (!line[length] || length + 2 > (size_t)size)
-        fail(&reading->fault, FAULT_INVALID, "expected \"key = value\" or a [section]");
-    reading->value = line + length + 1;
-    snprintf(ret, (size_t)size, "%.*s", (int)length + 1, line);
-    return reading->fault.kind ? NULL : ret;
+    unsigned bad_line = text_equal(reading->section, "hook NAME") ? check_hook(reading, fault) : 0;
+    if (bad_line)
+        reading->line_number = bad_line;
+    /* Each section with a name has keys of its own. */
+    for (size_t i = 0; i < LENGTH(settings); i++)
+        if (strchr(settings[i].section, ' '))
+            reading->set_on_line[i] = 0;
+    return !bad_line;
+}
+
+static bool begin_hook(struct delivery_settings *delivery, const char *name, struct fault *fault) {
+    for (size_t i = 0; i < delivery->hook_count; i++)
+        if (text_equal(delivery->hooks[i].name, name))
+            return fail(fault, FAULT_INVALID, "there is a [hook %s] already", name);
+    if (delivery->hook_count == HOOKS_MAX)
+        return fail(fault, FAULT_INVALID, "there can be at most %d hooks", HOOKS_MAX);
+    delivery->hooks[delivery->hook_count++] = (struct hook_settings){
+        .name = copy_string(name), .show = ALERTS_DISCREET, .behind_after = BEHIND_AFTER};
+    return true;
+}
+
+static bool begin_consumer(struct delivery_settings *delivery, const char *name,
+                           struct fault *fault) {
+    for (size_t i = 0; i < delivery->consumer_count; i++)
+        if (text_equal(delivery->consumers[i].name, name))
+            return fail(fault, FAULT_INVALID, "there is a [consumer %s] already", name);
+    if (delivery->consumer_count == WATCHED_CONSUMERS_MAX)
+        return fail(fault, FAULT_INVALID, "at most %d consumers can be watched",
+                    WATCHED_CONSUMERS_MAX);
+    delivery->consumers[delivery->consumer_count++] =
+        (struct watched_consumer){copy_string(name), BEHIND_AFTER};
+    return true;
+}
+
+static bool on_heading(void *context, char *heading, struct fault *fault) {
+    static const char *const words[] = {"network", "alerts", "hook", "consumer", NULL};
+    static const struct {
+        const char *section;
+        bool (*begin)(struct delivery_settings *, const char *name, struct fault *);
+    } kinds[] = {{"network", NULL},
+                 {"alerts", NULL},
+                 {"hook NAME", begin_hook},
+                 {"consumer NAME", begin_consumer}};
+    struct reading *reading = context;
+    if (!end_section(reading, fault))
+        return false;
+    size_t length = strcspn(heading, " \t");
+    AUTO_FREE char *word = format("%.*s", (int)length, heading);
+    int kind = keyword_index(words, word);
+    if (kind < 0 || (!kinds[kind].begin && heading[length]))
+        return fail(fault, FAULT_INVALID,
+                    "unknown section [%s]; there are [network], [alerts], [hook NAME] and "
+                    "[consumer NAME]",
+                    heading);
+    reading->section = kinds[kind].section;
+    reading->heading_line = reading->line_number;
+    if (!kinds[kind].begin)
+        return true;
+    const char *name = config_file_bare(heading + length);
+    if (!name_is_valid(name ? name : "", fault))
+        return fail(fault, FAULT_INVALID, "write [%s], where %s", reading->section, fault->message);
+    return kinds[kind].begin(&reading->config->delivery, name, fault);
 }
 
 static bool read_file(struct config *config, const char *path, struct fault *fault) {
-    AUTO(wipe_indirect) struct reading *reading = NEW(struct reading);
-    reading->config = config;
-    reading->file = fopen(path, "re");
-    if (!reading->file)
-        return fail(fault, FAULT_INVALID, "cannot read %s: %s", path, strerror(errno));
-    int bad_line = ini_parse_stream(next_line, reading, on_key, reading);
-    fclose(reading->file);
-    if (reading->fault.kind)
-        return fail(fault, FAULT_INVALID, "%s:%u: %s", path, reading->line_number,
-                    reading->fault.message);
-    return bad_line == 0 ||
-           fail(fault, FAULT_INVALID, "%s:%d: expected \"key = value\"", path, bad_line);
+    struct reading reading = {.config = config};
+    return config_file_read(
+        path,
+        &(struct config_visitor){on_heading, on_key, end_section, &reading, &reading.line_number},
+        fault);
+}
+
+/* Tor gives each SOCKS user name circuits of its own, so no relay carries both kinds of traffic. */
+static char *proxy_for_hooks(const char *proxy) {
+    if (!proxy || strncmp(proxy, SOCKS, strlen(SOCKS)) != 0 || strchr(proxy, '@'))
+        return copy_string(proxy);
+    return format(SOCKS "hook:hook@%s", proxy + strlen(SOCKS));
+}
+
+static void route_hooks(struct config *config) {
+    for (size_t i = 0; i < config->delivery.hook_count; i++) {
+        struct hook_settings *hook = &config->delivery.hooks[i];
+        if (text_equal(hook->proxy, NO_PROXY))
+            replace_string(&hook->proxy, NULL);
+        else if (!hook->proxy)
+            hook->proxy = proxy_for_hooks(config->network.proxy);
+        if (!hook->ca_file)
+            hook->ca_file = copy_string(config->network.ca_file);
+    }
 }
 
 static bool complete(struct network *network, const char *path, struct fault *fault) {
@@ -281,8 +410,10 @@ struct config *config_load(const char *path, struct fault *fault) {
     config->network.stall_timeout = 30 * SECOND;
     config->network.refresh_interval = HOUR;
     config->show = ALERTS_DETAILS;
-    if ((absent || read_file(config, path, fault)) && complete(&config->network, path, fault))
+    if ((absent || read_file(config, path, fault)) && complete(&config->network, path, fault)) {
+        route_hooks(config);
         return config;
+    }
     config_free(config);
     return NULL;
 }
@@ -300,6 +431,7 @@ void config_free(struct config *config) {
     clear_urls(&config->network.lcd);
     wipe_and_free(config->network.proxy);
     free(config->network.ca_file);
+    delivery_settings_clear(&config->delivery);
     free(config);
 }
 

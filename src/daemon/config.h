@@ -2,12 +2,14 @@
 #pragma once
 
 #include "base/fault.h"
+#include "hooks/settings.h"
 #include "net/network.h"
 #include "outputs/alerts.h"
 
 struct config {
     struct network network;
     enum alerts_show show;
+    struct delivery_settings delivery;
 };
 
 /* Reads `path`, or with NULL the default file, which need not exist. NULL on failure. */

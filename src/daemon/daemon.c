@@ -7,15 +7,17 @@
 #include "api/socket.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "hooks/deliveries.h"
 #include "outputs/desktop.h"
 
 struct daemon {
-    const char *config_path;
+    const struct daemon_options *options;
     struct config *config;
     sd_event *loop;
     struct service *service;
     struct observer observer;
     struct desktop *desktop;
+    struct deliveries *deliveries;
     struct socket_api *socket_api;
     bool stopping;
 };
@@ -27,7 +29,7 @@ static void tell_systemd(void *context) {
 }
 
 static bool switch_config(struct daemon *daemon, struct fault *fault) {
-    struct config *config = config_load(daemon->config_path, fault);
+    struct config *config = config_load(daemon->options->config, fault);
     if (!config)
         return false;
     if (!text_equal(config->network.chain_id, daemon->config->network.chain_id)) {
@@ -36,6 +38,7 @@ static bool switch_config(struct daemon *daemon, struct fault *fault) {
                     "another chain-id has its own store, and needs a restart");
     }
     desktop_set_show(daemon->desktop, config->show);
+    deliveries_configure(daemon->deliveries, &config->delivery);
     /* Unless the network's settings changed, the connection stays up on the ones that it has. */
     if (!config_same_network(config, daemon->config)) {
         struct config *old = daemon->config;
@@ -91,14 +94,18 @@ static bool make_loop(struct daemon *daemon, struct fault *fault) {
 
 /* The store comes before the socket and the bus name: its lock is what turns a second daemon away.
  */
-static bool start(struct daemon *daemon, const char *socket_path, struct fault *fault) {
+static bool start(struct daemon *daemon, struct fault *fault) {
     daemon->service = service_new(daemon->loop);
     daemon->observer = (struct observer){.state_changed = tell_systemd, .context = daemon};
     service_observe(daemon->service, &daemon->observer);
     daemon->desktop = desktop_new(daemon->loop, daemon->service, daemon->config->show);
+    daemon->deliveries = deliveries_new(daemon->loop, daemon->service);
+    deliveries_configure(daemon->deliveries, &daemon->config->delivery);
     if (!service_start(daemon->service, &daemon->config->network, fault))
         return false;
-    daemon->socket_api = socket_api_new(daemon->loop, daemon->service, socket_path, fault);
+    deliveries_wake(daemon->deliveries);
+    daemon->socket_api = socket_api_new(daemon->loop, daemon->service, daemon->options->socket,
+                                        daemon->options->group, fault);
     if (!daemon->socket_api)
         return false;
     desktop_serve(daemon->desktop);
@@ -111,16 +118,17 @@ static bool start(struct daemon *daemon, const char *socket_path, struct fault *
 
 static void stop(struct daemon *daemon) {
     sd_notify(false, "STOPPING=1");
+    deliveries_stop(daemon->deliveries);
     service_stop(daemon->service);
     socket_api_free(daemon->socket_api);
+    deliveries_free(daemon->deliveries);
     desktop_free(daemon->desktop);
     service_free(daemon->service);
 }
 
-bool daemon_run(struct config *config, const char *config_path, const char *socket_path,
-                struct fault *fault) {
-    struct daemon daemon = {.config_path = config_path, .config = config};
-    bool started = make_loop(&daemon, fault) && start(&daemon, socket_path, fault);
+bool daemon_run(struct config *config, const struct daemon_options *options, struct fault *fault) {
+    struct daemon daemon = {.options = options, .config = config};
+    bool started = make_loop(&daemon, fault) && start(&daemon, fault);
     int result = 0;
     while (started && !daemon.stopping && result >= 0)
         result = sd_event_run(daemon.loop, UINT64_MAX);

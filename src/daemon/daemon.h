@@ -3,7 +3,11 @@
 
 #include "daemon/config.h"
 
-/* Takes over `config`, and runs until it is told to stop. Either path may be NULL, for the default.
- */
-bool daemon_run(struct config *config, const char *config_path, const char *socket_path,
-                struct fault *fault);
+/* Each may be NULL, for the default. */
+struct daemon_options {
+    const char *config, *socket; /* paths */
+    const char *group;           /* whose members may use the socket */
+};
+
+/* Takes over `config`, and runs until it is told to stop. */
+bool daemon_run(struct config *config, const struct daemon_options *options, struct fault *fault);

@@ -19,31 +19,31 @@ static const char usage[] =
     "\n"
     "  --config FILE    instead of $XDG_CONFIG_HOME/snip52d/snip52d.conf\n"
     "  --socket PATH    instead of $XDG_RUNTIME_DIR/snip52d/socket\n"
+    "  --group NAME     also serve that group's members, as clients\n"
     "  --check-config   check the configuration and exit\n"
     "  --debug          log requests and heights too\n"
     "  --help, --version\n";
 
 struct options {
-    const char *config, *socket;
+    struct daemon_options daemon;
     bool check_config, debug;
 };
 
 static int read_options(int argc, char *argv[], struct options *options) {
-    static const struct option known[] = {{"config", required_argument, NULL, 'c'},
-                                          {"socket", required_argument, NULL, 's'},
-                                          {"check-config", no_argument, NULL, 'k'},
-                                          {"debug", no_argument, NULL, 'd'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {"version", no_argument, NULL, 'V'},
-                                          {0}};
+    static const struct option known[] = {
+        {"config", required_argument, NULL, 'c'}, {"socket", required_argument, NULL, 's'},
+        {"group", required_argument, NULL, 'g'},  {"check-config", no_argument, NULL, 'k'},
+        {"debug", no_argument, NULL, 'd'},        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},      {0}};
     int option;
     while ((option = getopt_long(argc, argv, "h", known, NULL)) > 0 && option != '?') {
         if (option == 'h' || option == 'V') {
             fputs(option == 'h' ? usage : "snip52d " SNIP52D_VERSION "\n", stdout);
             return EXIT_SUCCESS;
         }
-        options->config = option == 'c' ? optarg : options->config;
-        options->socket = option == 's' ? optarg : options->socket;
+        options->daemon.config = option == 'c' ? optarg : options->daemon.config;
+        options->daemon.socket = option == 's' ? optarg : options->daemon.socket;
+        options->daemon.group = option == 'g' ? optarg : options->daemon.group;
         options->check_config |= option == 'k';
         options->debug |= option == 'd';
     }
@@ -59,11 +59,11 @@ static bool run(const struct options *options, struct fault *fault) {
     struct snip52_error error;
     if (snip52_init(&error) != SNIP52_OK)
         return fail(fault, FAULT_UNSUPPORTED, "%s", error.text);
-    struct config *config = config_load(options->config, fault);
+    struct config *config = config_load(options->daemon.config, fault);
     if (!config)
         return false;
     if (!options->check_config)
-        return daemon_run(config, options->config, options->socket, fault);
+        return daemon_run(config, &options->daemon, fault);
     printf("The configuration is valid: %s, with %zu RPC and %zu LCD endpoints.\n",
            config->network.chain_id, config->network.rpc.count, config->network.lcd.count);
     config_free(config);

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness import DAEMON, ROOT
+from harness.receiver import SECRET
 from node import ALICE
 
 BOM = "\ufeff"
@@ -40,11 +41,12 @@ def test_a_folder_is_no_configuration(home):
 
 def test_the_example_holds_as_it_is_and_uncommented(home, authority):
     example = (ROOT / "conf/snip52d.conf").read_text()
-    uncommented = re.sub(r"^#(?=[a-z-]+ = )", "", example, flags=re.M)
+    uncommented = re.sub(r"^#(?=[a-z-]+ = |\[)", "", example, flags=re.M)
     keys = set(re.findall(r"^([a-z-]+) = ", uncommented, re.M))
     manual = (ROOT / "man/snip52d.conf.5.scd").read_text()
     assert keys == set(re.findall(r"^\*([a-z-]+)\* = ", manual, re.M))
     check(home, example)
+    uncommented = uncommented.replace("/etc/snip52d/shop.secret", str(home.write("s", SECRET)))
     check(home, re.sub(r"(?m)^ca-file = .*", f"ca-file = {authority.ca_file}", uncommented))
 
 
@@ -146,7 +148,6 @@ def test_good_values(home, line):
         ("proxy = socks5h://proxy.invalid:0", "Port"),
         ("proxy = socks5h://me:hunter2@proxy.invalid:99999", "Port"),
         ("proxy = http://proxy.invalid:1/hunter2", "path"),
-        ("rpc = https://node.invalid/?key=hunter2", "query"),
         ("rpc = https://me:hunter2#@node.invalid", "%23"),
         ("rpc = https://me:hunter2@", "not a URL"),
         ("rpc = https://a.invalid, https://b.invalid", "one URL a line"),

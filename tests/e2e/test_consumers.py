@@ -2,13 +2,17 @@
 
 import contextlib
 import os
+import random
+import shutil
 import signal
 import sqlite3
 
 import pytest
-from outages import offline, pay
+from outages import amounts, offline, pay, wait_status
+from steps import restore
 
 from harness import CTL, ROOT, wait_until
+from harness.receiver import add_section
 from node import ALICE, BOB, CAROL, Token
 
 
@@ -67,6 +71,113 @@ def test_the_holes_of_a_purge_count_as_acknowledged(chain, token, daemon):
     assert offered(daemon.start(), token, "shop") == [2, 4]
     assert [record["seq"] for record in daemon.history()] == [2, 4, 6]
     assert (ack(daemon, 2), ack(daemon, 4)) == (4, 6)
+
+
+def backlogs(daemon):
+    return [(row.get("name"), row["backlog"]) for row in daemon.ctl_lines("consumers")]
+
+
+def listed(client, **selection):
+    count = client.call("history", **selection)["count"]
+    return [client.receive()["params"]["seq"] for _ in range(count)]
+
+
+def test_random_acknowledgements_across_batches(chain, messenger, daemon):
+    daemon.watch(messenger, ALICE)
+    for _ in range(4):
+        chain.send(messenger.message(BOB, ALICE, *["hello"] * 800))
+    daemon.wait_caught_up()
+    choose, everything = random.Random(52), set(range(1, 3201))
+    left = set(everything)
+    with daemon.connect() as client:
+        for seqs in (
+            [3200],
+            choose.sample(range(2, 3200), 1500),
+            range(1000, 2100),
+            range(1, 1000),
+            range(2100, 3200),
+        ):
+            left -= set(seqs)
+            result = client.call("ack", consumer="c", seqs=list(seqs))
+            assert result["next"] == min(left, default=3201)
+            assert listed(client, consumer="c") == sorted(left)
+            assert listed(client, consumer="c", acknowledged=True) == sorted(everything - left)
+            assert backlogs(daemon) == [("c", len(left))]
+    daemon.run("consumers", "remove", "c")
+    assert (ack(daemon, 3000, consumer="c"), backlogs(daemon)) == (1, [("c", 3199)])
+
+
+def test_a_consumer_of_store_format_1(home, node, make_daemon):
+    for suffix, folder in ((".db", home.state), (".key", home.data)):
+        saved = ROOT / f"tests/stores/format-1/secretdev-1{suffix}"
+        home.write(folder / saved.name, saved.read_bytes())
+    node.stop()
+    daemon = make_daemon(node)
+    assert backlogs(daemon) == [(None, 3)]
+    assert [record["seq"] for record in daemon.follow("--consumer", "shop").wait(3)] == [2, 4, 5]
+    daemon.restart()
+    assert backlogs(daemon) == [("shop", 3)]
+    assert ack(daemon, 2) == 4
+
+
+def test_only_a_watched_consumer_can_fail_the_check(node, token, make_daemon):
+    daemon = make_daemon(node, start=False)
+    add_section(daemon, "consumer shop", behind_after="1s")
+    daemon.start().watch(token, ALICE)
+    with daemon.connect() as wallet:
+        wallet.call("follow", consumer="wallet")
+    assert backlogs(daemon) == [("shop", 0), ("wallet", 0)]
+    pay(token, 1, 2)
+    records = daemon.wait_records(2)
+    wait_status(daemon, lambda status: "consumer-behind" in str(status["problems"]))
+    assert "consumer shop" in daemon.run("status", "--check", status=1).stderr
+    assert "behind" in daemon.run("consumers").stdout
+    assert ack(daemon, *(record["id"] for record in records), "f" * 64) == 3
+    assert backlogs(daemon) == [("shop", 0), ("wallet", 2)]
+    daemon.run("status", "--check")
+    assert "Removed the consumer wallet" in daemon.run("consumers", "remove", "wallet").stdout
+    assert "no consumer" in daemon.run("consumers", "remove", "wallet", status=1).stderr
+
+
+def test_old_blocks_that_were_just_stored_are_not_late(chain, node, token, make_daemon):
+    with chain.backdated(86400):
+        (height,) = pay(token, 1)
+    chain.advance(1)
+    daemon = make_daemon(node, start=False)
+    add_section(daemon, "consumer shop", behind_after="1h")
+    daemon.start().watch(token, ALICE, "--since", height)
+    assert backlogs(daemon) == [("shop", 1)]
+    daemon.run("status", "--check")
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_follower_loses_nothing_when_seqs_change_under_it(home, token, daemon, replaced):
+    daemon.watch(token, ALICE, "alice")
+    daemon.watch(token, CAROL, "carol")
+    (start,) = pay(token, 1)
+    daemon.wait_records(1)
+    daemon.run("backup", "copy")
+    # So the restored store has a record that this one lacks, and its seqs differ.
+    daemon.run("remove", "carol")
+    token.chain.send(token.transfer(BOB, CAROL, 2))
+    pay(token, 3)
+    follower = daemon.follow("--consumer", "shop")
+    assert amounts(follower.wait(2)) == [1, 3]
+    follower.process.popen.send_signal(signal.SIGSTOP)
+    if replaced:
+        with offline(daemon):
+            shutil.rmtree(home.state)
+        daemon.add(token, CAROL, "--since", start)
+        daemon.add(token, ALICE, "--since", start)
+    else:
+        restore(daemon, home.root / "copy")
+    daemon.wait_records(3)
+    daemon.restart()
+    ack(daemon, 1, 2)
+    follower.process.popen.send_signal(signal.SIGCONT)
+    wait_until(lambda: 2 in amounts(follower.records), "the record that took a used seq")
+    assert "restored" in follower.process.log
+    assert backlogs(daemon) == [("shop", 3 if replaced else 2)]
 
 
 class Payments:
@@ -132,6 +243,7 @@ def test_the_payment_script_credits_only_what_is_exact(chain, node, token, daemo
         f"block {possible} may hold a transfer",
         *[f"blocks {lost} to {lost} have a gap"] * 2,
     ]
+    wait_until(lambda: len(payments.doubts()) >= len(doubts), payments.doubts)
     assert payments.doubts() == doubts
     assert f"fine: needs a reconcile: {doubts[0]}" in payments.output
 

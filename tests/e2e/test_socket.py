@@ -1,7 +1,12 @@
 """The JSON-RPC behaviour that docs/socket.md promises."""
 
+import contextlib
+import grp
 import json
+import os
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -179,3 +184,50 @@ def test_a_purge_works_after_a_removal(three_records, client):
     assert client.call("remove", name="w", purge=True)["purged"] == 3
     assert client.call("history") == {"count": 0}
     assert client.call("ack", consumer="c", seqs=[])["next"] == 4
+
+
+@pytest.mark.parametrize("finished", [False, True])
+def test_clients_share_a_limit_on_memory(daemon, client, finished):
+    """Either the line never ends, or what it asked for is held for as long as the stream lasts."""
+    line = json.dumps(message("follow", id=1, params={"watch": "w" * 1_000_000})).encode()
+    with contextlib.ExitStack() as stack:
+        hoarders = [stack.enter_context(daemon.connect()) for _ in range(155)]
+        for hoarder in hoarders:
+            with contextlib.suppress(ConnectionError):
+                hoarder.send(line + b"\n" * finished)
+        assert hoarders[-1].receive()["error"]["data"]["kind"] == "Unavailable"
+        assert client.call("status")["state"] == "idle"
+
+    def takes_a_long_line():
+        with daemon.connect() as other, contextlib.suppress(ConnectionError):
+            other.send(line + b"\n")
+            return "result" in other.receive()
+
+    wait_until(takes_a_long_line, "the memory to be free again")
+
+
+ASKER = """import socket, sys
+s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); s.sendall(sys.argv[2].encode() + b"\\n")
+print(s.makefile().readline())"""
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
+def test_a_group_gets_the_methods_of_a_client(home, node, token, make_daemon):
+    group = grp.getgrnam("users")
+    daemon = make_daemon(node, start=False).start("--group", group.gr_name)
+    for path in (home.root, home.runtime.parent):
+        path.chmod(0o711)
+
+    def ask(method, groups=(group.gr_gid,), **params):
+        request = json.dumps(message(method, id=1, params=params))
+        command = [sys.executable, "-c", ASKER, daemon.socket_path, request]
+        who = {"user": 65534, "group": 65534, "extra_groups": groups}
+        return json.loads(subprocess.check_output(command, cwd="/", timeout=60, **who))
+
+    assert ask("add", name="w", **with_key(token, ALICE))["result"]["account"] == ALICE
+    assert ask("watch", name="w")["result"]
+    assert ask("ack", consumer="c", seqs=[])["result"]["next"] == 1
+    for method in ("follow", "history", "status", "list", "tip", "consumers"):
+        assert "result" in ask(method)
+    for method in ("remove", "trust", "backup", "reconcile", "resend", "remove-consumer", "new"):
+        assert ask(method)["error"]["data"]["kind"] == "Rejected"

@@ -1,0 +1,104 @@
+#include "daemon/config_file.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <ini.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#define LINE_LIMIT 4096
+
+struct reading {
+    FILE *file;
+    const struct config_visitor *visitor;
+    struct fault fault; /* the first one, which ends the reading */
+    char line[LINE_LIMIT + 1];
+    char *value; /* in `line` */
+};
+
+char *config_file_bare(char *value) {
+    char *start = value + strspn(value, " \t");
+    if (*start == '"' || *start == '\'') {
+        char *end = strchr(start + 1, *start);
+        if (!end || !strchr("#;", *text_trim(end + 1)))
+            return NULL;
+        *end = '\0';
+        return text_trim(start + 1);
+    }
+    for (char *at = value; *at; at++)
+        if (isblank((unsigned char)at[0]) && (at[1] == '#' || at[1] == ';'))
+            at[1] = '\0';
+    return text_trim(value);
+}
+
+static int on_key(void *context, const char *section, const char *key, const char *no_value) {
+    (void)section, (void)no_value;
+    struct reading *reading = context;
+    return reading->visitor->key(reading->visitor->context, key, config_file_bare(reading->value),
+                                 &reading->fault);
+}
+
+/* inih reports a heading only along with a key, and cuts it at 49 bytes. */
+static void read_heading(struct reading *reading, const char *line) {
+    const char *end = strchr(line, ']');
+    AUTO_FREE char *heading = end ? format("%.*s", (int)(end - line - 1), line + 1) : NULL;
+    if (!end || !strchr("#;", end[1 + strspn(end + 1, " \t")]))
+        fail(&reading->fault, FAULT_INVALID, "expected a [section] on a line of its own");
+    else
+        reading->visitor->heading(reading->visitor->context, text_trim(heading), &reading->fault);
+}
+
+static bool read_line(struct reading *reading) {
+    size_t length = 0;
+    int byte;
+    ++*reading->visitor->line_number;
+    while ((byte = getc(reading->file)) != EOF && byte != '\n' && byte != '\r') {
+        if (byte == '\0')
+            return fail(&reading->fault, FAULT_INVALID, "has a NUL byte; save the file as UTF-8");
+        if (length == LINE_LIMIT)
+            return fail(&reading->fault, FAULT_INVALID, "the line is longer than %d bytes",
+                        LINE_LIMIT);
+        reading->line[length++] = (char)byte;
+    }
+    if (byte == '\r' && (byte = getc(reading->file)) != '\n')
+        ungetc(byte, reading->file);
+    if (ferror(reading->file))
+        return fail(&reading->fault, FAULT_INVALID, "cannot read: %s", strerror(errno));
+    reading->line[length] = '\0';
+    return byte != EOF || length > 0;
+}
+
+/* inih cuts lines at 199 bytes, and takes an indented one for a continuation. So it gets each line
+ * trimmed and without its value, which waits in `reading`. */
+static char *next_line(char *ret, int size, void *context) {
+    struct reading *reading = context;
+    if (reading->fault.kind || !read_line(reading))
+        return NULL;
+    char *line = text_trim(reading->line);
+    size_t length = strcspn(line, "=:");
+    if (*line == '[')
+        read_heading(reading, line);
+    bool has_key = !strchr("[#;", *line);
+    if (has_key && (!line[length] || length + 2 > (size_t)size))
+        fail(&reading->fault, FAULT_INVALID, "expected \"key = value\" or a [section]");
+    reading->value = line + length + 1;
+    snprintf(ret, (size_t)size, "%.*s", has_key ? (int)length + 1 : 0, line);
+    return reading->fault.kind ? NULL : ret;
+}
+
+bool config_file_read(const char *path, const struct config_visitor *visitor, struct fault *fault) {
+    AUTO(wipe_indirect) struct reading *reading = NEW(struct reading);
+    reading->visitor = visitor;
+    reading->file = fopen(path, "re");
+    if (!reading->file)
+        return fail(fault, FAULT_INVALID, "cannot read %s: %s", path, strerror(errno));
+    int bad_line = ini_parse_stream(next_line, reading, on_key, reading);
+    fclose(reading->file);
+    if (!reading->fault.kind && bad_line != 0)
+        return fail(fault, FAULT_INVALID, "%s:%d: expected \"key = value\"", path, bad_line);
+    return (!reading->fault.kind && visitor->end(visitor->context, &reading->fault)) ||
+           fail(fault, FAULT_INVALID, "%s:%u: %s", path, *visitor->line_number,
+                reading->fault.message);
+}

@@ -1,0 +1,25 @@
+/* What a hook posts: an event as Standard Webhooks has it, or an alert as ntfy takes it. */
+#pragma once
+
+#include <curl/curl.h>
+#include <jansson.h>
+
+#include "base/fault.h"
+#include "outputs/alerts.h"
+
+struct message {
+    struct curl_slist *headers;
+    char *body;
+};
+
+/* The fault is the rest of a sentence about the file, and never quotes the secret. */
+bool message_check_secret(const char *secret, struct fault *fault);
+bool message_check_token(const char *token, struct fault *fault);
+
+/* Signed as of now, so make a new one for each attempt. `data` has an `id` and a `time`. */
+struct message message_of_event(const char *secret, const char *type, json_t *data);
+
+/* `token` may be NULL. */
+struct message message_of_alert(const char *token, const struct alert *alert);
+
+void message_clear(struct message *message);
