@@ -63,16 +63,25 @@ class Machine(Home):
         }
         self._cgroup = _own_cgroup() / self.root.name
         self._init = self._manager = None
+        self._has_system_manager = False
 
-    def boot(self):
+    def boot(self, system_manager=False):
+        """With `system_manager`, systemd is its first process, and /tmp is its own."""
+        self._has_system_manager = system_manager
         self._cgroup.mkdir()
         give_to_user(self._cgroup, *self._cgroup.glob("cgroup.*"))
         unshare = ("unshare", "--cgroup", "--mount", "--pid", "--kill-child", "--mount-proc")
-        command = (*_joining(self._cgroup), *unshare, _BOOT, self._scratch, UID, self.root)
+        boot = (_BOOT, self._scratch, UID, self.root, *["system"] * system_manager)
+        command = (*_joining(self._cgroup), *unshare, "--uts", "--ipc", *boot)
         self._init = init = super().spawn(*command, stdin=subprocess.PIPE)
         wait_until(lambda: "machine is up" in init.log or not init.running, "the machine")
         assert init.running, init.log
         self._pid = int(Path(f"/proc/{init.pid}/task/{init.pid}/children").read_text())
+        if system_manager:
+            ready = ("systemctl", "is-system-running")
+            wait_until(
+                lambda: not self.run(*ready, as_root=True, status=None).returncode, "systemd"
+            )
 
     def _inside(self, command, as_root):
         enter = ("nsenter", f"--target={self._pid}", "--cgroup", "--mount", "--pid")
@@ -159,6 +168,8 @@ class Machine(Home):
             if self._init:
                 # The kernel ends every process of the machine along with its first.
                 self._init.popen.stdin.close()
+                if self._has_system_manager:
+                    self._init.popen.kill()
                 self._init.wait()
             super().close()
             shutil.rmtree(self._scratch)
