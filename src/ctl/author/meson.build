@@ -1,1 +1,1 @@
-ctl_sources += files('commands.c')
+ctl_sources += files('channels.c', 'commands.c')

@@ -1,0 +1,6 @@
+#pragma once
+
+#include <jansson.h>
+
+/* A line for each of a watch's channels that was skipped, or whose schema cannot be read. */
+void channels_warn(const json_t *watch);
