@@ -197,8 +197,9 @@ static void wait_for_turn(struct exchange *exchange) {
 static bool gives_up(struct exchange *exchange) {
     struct pace_state pace = pace_state(exchange->endpoint->pace);
     bool unsure = pace.last_refusal == REFUSAL_UNSURE;
+    exchange->lost_turns++;
     unsigned in_a_row = exchange->tries > 0 ? pace.refusals_in_a_row
-                                            : MIN(pace.refusals_in_a_row, ++exchange->lost_turns);
+                                            : MIN(pace.refusals_in_a_row, exchange->lost_turns);
     if (in_a_row < (unsure ? UNSURE_IN_A_ROW : LIMITS_IN_A_ROW) && exchange->tries < TRIES_MAX)
         return false;
     if (unsure)
