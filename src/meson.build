@@ -3,8 +3,8 @@ libsystemd = dependency('libsystemd')
 source_root = include_directories('.')
 
 foreach folder : [
-  'base', 'record', 'net', 'feed', 'query', 'store', 'model', 'scan', 'engine', 'books', 'api',
-  'outputs', 'hooks', 'daemon', 'ctl', 'setup',
+  'base', 'record', 'net', 'feed', 'query', 'store', 'model', 'scan', 'engine', 'books', 'explain',
+  'api', 'outputs', 'hooks', 'daemon', 'ctl', 'setup',
 ]
   subdir(folder)
 endforeach

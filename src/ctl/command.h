@@ -57,6 +57,7 @@ extern const struct command setup_command, add_command, import_command, list_com
 
 /* The commands of each subject. Each list ends in NULL. */
 extern const struct command *const desktop_commands[], *const server_commands[];
+extern const struct command *const author_commands[];
 
 /* In the order of --help; NULL past the last one. */
 const struct command *command_at(size_t position);

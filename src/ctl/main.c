@@ -17,7 +17,7 @@ static const struct command *const watch_commands[] = {
 
 const struct command *command_at(size_t position) {
     static const struct command *const *const subjects[] = {watch_commands, desktop_commands,
-                                                            server_commands};
+                                                            server_commands, author_commands};
     for (size_t i = 0; i < LENGTH(subjects); i++)
         for (const struct command *const *command = subjects[i]; *command; command++)
             if (position-- == 0)

@@ -3,6 +3,7 @@ ctl_sources = files(
   'import.c', 'input.c', 'lines.c', 'main.c', 'output.c', 'reconcile.c', 'records.c', 'signing.c',
   'setup.c', 'status.c', 'table.c', 'wait.c', 'watches.c',
 )
+subdir('author')
 subdir('desktop')
 subdir('server')
 

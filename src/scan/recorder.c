@@ -134,6 +134,27 @@ static void finish_match(struct store *store, const struct match *match, json_t 
            (struct new_record){.height = match->tx->height, .time = match->tx->time});
 }
 
+static char *attribute_text(const struct match *match) {
+    char txhash[2 * SNIP52_TXHASH_SIZE + 1];
+    put_txhash(txhash, match->tx);
+    return format("%s\n%zu\n%s", txhash, match->position, snip52_channel_name(match->channel));
+}
+
+/* All that the operator said is in this id, so only the same word from another confirms it. */
+static struct record_id unconfirmed_id(struct store *store, const struct match *match,
+                                       const char *kind) {
+    AUTO_FREE char *what = attribute_text(match);
+    AUTO_FREE char *claim =
+        format("%s\n%s\n%" PRIu64 "\n%s", what, kind, match->tx->height, match->value);
+    return id_for(store, match->watch, "unconfirmed", claim);
+}
+
+uint64_t record_seq_of(struct store *store, const struct match *match, const char *kind) {
+    AUTO_FREE char *what = attribute_text(match);
+    uint64_t seq = store_seq_of(store, id_for(store, match->watch, kind, what).hex);
+    return seq ? seq : store_seq_of(store, unconfirmed_id(store, match, kind).hex);
+}
+
 void recorder_take(struct recorder *recorder, const struct match *match, json_t *fields) {
     struct store *store = recorder->registry->store;
     const struct watch *watch = match->watch;
@@ -141,16 +162,13 @@ void recorder_take(struct recorder *recorder, const struct match *match, json_t 
     uint64_t height = match->tx->height;
     char txhash[2 * SNIP52_TXHASH_SIZE + 1];
     put_txhash(txhash, match->tx);
-    AUTO_FREE char *what =
-        format("%s\n%zu\n%s", txhash, match->position, snip52_channel_name(match->channel));
+    AUTO_FREE char *what = attribute_text(match);
     struct record_id id = id_for(store, watch, kind, what);
     bool known = store_has_record(store, id.hex) ||
                  (!text_equal(kind, "notification") &&
                   store_has_record(store, id_for(store, watch, "notification", what).hex));
 
-    /* All that the operator said is in this id, so only the same word from another confirms it. */
-    AUTO_FREE char *claim = format("%s\n%s\n%" PRIu64 "\n%s", what, kind, height, match->value);
-    struct record_id claim_id = id_for(store, watch, "unconfirmed", claim);
+    struct record_id claim_id = unconfirmed_id(store, match, kind);
     json_auto_t *place = place_of(match, txhash), *record = NULL;
     if (!recorder->block_is_confirmed) {
         if (known || !(record = begin_as(store, watch, kind, claim_id)))

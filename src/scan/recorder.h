@@ -31,6 +31,9 @@ bool recorder_awaits(const struct recorder *recorder, struct range heights);
 /* Retracts those records. At `deadline` it returns false, to be called again. */
 bool recorder_retract(struct recorder *recorder, struct range heights, uint64_t deadline);
 
+/* The seq of the match's record of that kind, confirmed or not; 0 if there is none. */
+uint64_t record_seq_of(struct store *store, const struct match *match, const char *kind);
+
 void record_gap(struct store *store, const struct watch *watch, struct range heights);
 void record_counter_gap(struct store *store, const struct watch *watch,
                         const struct snip52_channel *channel, struct range counters,
