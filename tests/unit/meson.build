@@ -29,6 +29,7 @@ unit_tests = {
 if not get_option('library_only')
   unit_tests += {
     'base': base,
+    'coverage': model,
     'pace': net,
     'frame': [feed, declare_dependency(sources: 'plain_frame.c')],
   }
