@@ -350,9 +350,9 @@ void scanner_reopen_above(struct scanner *scanner, uint64_t tip) {
     recorder_retract(scanner->recorder, (struct range){tip + 1, UINT64_MAX}, UINT64_MAX);
     if (scanner->checkpoint.height > tip)
         scanner->checkpoint = (struct checkpoint){0};
-    scanner->unsaved = UNSAVED_URGENT;
+    /* At once: a watch that is stored next may count on these heights being unread. */
+    save(scanner);
     connect_follower(scanner);
-    wake(scanner);
 }
 
 void scanner_settle(struct scanner *scanner, struct watch *watch, struct range heights) {

@@ -129,7 +129,8 @@ static void refresh(struct world *world, unsigned account, uint64_t height, uint
 }
 
 static void refresh_badly(struct world *world, unsigned account) {
-    uint64_t tip = world->tip, lagging = tip - MIN(tip - 1, roll(world, 3000)), slightly = tip - roll(world, LCD_MARGIN);
+    uint64_t tip = world->tip, lag = roll(world, 3000), lagging = tip - MIN(tip - 1, lag);
+ uint64_t slightly = tip - roll(world, LCD_MARGIN);
     const uint64_t answers[][2] = {
         {tip, tip}, {lagging, lagging}, {tip, lagging}, {tip, tip + 1000000}, {slightly, tip}, {tip, 0}};
     const uint64_t *answer = answers[roll(world, LENGTH(answers))];
@@ -152,8 +153,9 @@ static void add_watch(struct world *world, unsigned account) {
 
 /* What the scanner and the check of starts do once the tip is confirmed. */
 static void mend_false_heights(struct world *world) {
-    if (coverage_highest_read(&world->coverage) > world->tip + TOLERATED_LEAD)
+    if (coverage_highest_read(&world->coverage) > world->tip + TOLERATED_LEAD) {
         coverage_reopen_above(&world->coverage, world->tip);
+save(world);}
     for (unsigned i = 0; i < WATCHES; i++)
         if (world->watches[i] && world->watches[i]->needs.start > world->owed_from[i]) {
             coverage_rescan(&world->coverage, &world->watches[i]->needs, world->owed_from[i]);
