@@ -6,7 +6,8 @@ import threading
 from dataclasses import dataclass
 
 from harness import CTL, RpcFailure
-from node import BOB, Contract, Messenger, Token, Tx, address
+from node import BOB, Contract, Messenger, Notifier, Token, Tx, address
+from node.lies import LIES
 
 ACCOUNTS = [address(f"chaos {number}") for number in range(6)]
 STRANGERS = [address(f"stranger {number}") for number in range(4)]
@@ -24,6 +25,19 @@ class Subject:
     seed_changed_at: int = 0
 
 
+def game_rows(version):
+    """Each version adds a channel, and gives the filter another size."""
+    number = {"type": "uint64", "label": "n"}
+    data = {"type": "packet[2]", "version": "1", "packet_size": 8, "data": number}
+    parameters = {"m": 512 << version % 3, "k": 12, "h": "sha256"}
+    group = {"channel": "group", "mode": "bloom", "parameters": parameters, "data": data}
+    modes = ("txhash", "counter")
+    return [
+        group,
+        *({"channel": f"c{n}", "mode": modes[n % 2]} for n in range(min(version + 1, 40))),
+    ]
+
+
 class Traffic:
     """Blocks of notifications in all three modes, to watched accounts and to strangers."""
 
@@ -31,9 +45,10 @@ class Traffic:
         self.chain, self.rng = chain, rng
         self.token = Token(chain)
         self.messengers = [Messenger(chain), Messenger(chain, spec_form=True)]
+        self.game, self.game_version = Notifier(chain, game_rows(0)), 0
         self.subjects = [
             Subject(f"watch-{i}-{j}", contract, account)
-            for i, contract in enumerate([self.token, *self.messengers])
+            for i, contract in enumerate([self.token, *self.messengers, self.game])
             for j, account in enumerate(ACCOUNTS)
         ]
 
@@ -44,7 +59,7 @@ class Traffic:
     def _call(self):
         rng, everyone = self.rng, ACCOUNTS + STRANGERS[:1]
         to, amount = rng.choice(everyone), rng.randint(1, 1000)
-        match rng.randrange(6):
+        match rng.randrange(8):
             case 0 | 1:
                 return self.token.transfer(rng.choice([BOB, *ACCOUNTS]), to, amount)
             case 2:
@@ -53,10 +68,19 @@ class Traffic:
                 return self.token.batch_transfer(BOB, [(each, amount) for each in recipients])
             case 3:
                 return rng.choice(self.messengers).react(BOB, to, "+1")
+            case 4:
+                return self.game.notify_group(BOB, "group", [(to, amount.to_bytes(8, "big"))])
+            case 5:
+                row = rng.choice(game_rows(self.game_version)[1:])
+                return self.game.notify(BOB, to, row["channel"], amount)
             case _:
                 # Forty at once are more than a listener looks ahead.
                 texts = ["hello"] * rng.choices([1, 3, 40], [10, 10, 1])[0]
                 return rng.choice(self.messengers).message(BOB, to, *texts)
+
+    def change_channels(self):
+        self.game_version += 1
+        self.chain.send(self.game.set_rows(BOB, game_rows(self.game_version)))
 
     def _tx(self):
         calls = [self._call() for _ in range(self.rng.randint(1, 3))]
@@ -95,6 +119,13 @@ def disturb(node, rng):
     else:
         rpc = node.rpc
         rng.choice([rpc.cut, rpc.reset, rpc.black_hole, node.feed.cancel, node.stop])()
+
+
+def lie(node, rng):
+    if rng.random() < 0.8:
+        node.faults.lie = rng.choice(LIES)
+    else:
+        node.faults.height_lead = rng.choice([1, 50, 1_000_000])
 
 
 def heal(node):
@@ -151,7 +182,11 @@ class Consumer(threading.Thread):
             self.broken_promises.append(f"{seq} was offered after its acknowledgement")
         if self.ids.setdefault(seq, record["id"]) != record["id"]:
             self.broken_promises.append(f"{seq} was given to two records")
-        if record["kind"] == "notification":
+        if (
+            record["kind"] in ("notification", "confirmed")
+            and "raw" in record
+            and not record.get("unconfirmed")
+        ):
             self.newest[watch] = max(record["height"], self.newest.get(watch, 0))
         return seq
 

@@ -10,7 +10,8 @@ import time
 from collections import Counter
 
 import pytest
-from chaos import Consumer, Traffic, disturb, heal, start_adding
+from chaos import Consumer, Traffic, disturb, heal, lie, start_adding
+from outages import wait_status
 
 from harness import assert_delivered, wait_until
 
@@ -30,6 +31,7 @@ class Chaos:
         self.traffic = Traffic(chain, self.rng)
         self.consumer = Consumer(daemon, random.Random(SEED))
         self.counts, self.adding = Counter(), []
+        self.liar = self.rng.choice(daemon.nodes)
         self.unwatched = self.rng.sample(self.traffic.subjects, len(self.traffic.subjects))
 
     def add_watch(self):
@@ -48,7 +50,10 @@ class Chaos:
 
     def step(self):
         node, chance = self.rng.choice(self.daemon.nodes), self.rng.random()
-        if chance < 0.25:
+        if chance < 0.05:
+            lie(self.liar, self.rng)
+            self.counts["lies"] += 1
+        elif chance < 0.25:
             disturb(node, self.rng)
             self.counts["faults"] += 1
         elif chance < 0.45:
@@ -81,7 +86,17 @@ class Chaos:
             if subject.since and subject.name not in listed:
                 wait_until(lambda s=subject: start_adding(self.daemon, s).wait() == 0, "add")
             subject.listed = bool(subject.since)
+        # A start refreshes every watch, so the last changes are found too.
+        self.daemon.restart()
         self.daemon.wait_caught_up()
+        wait_status(
+            self.daemon,
+            lambda status: (
+                status["health"]["failing"] == 0
+                and status["unconfirmed"] == 0
+                and status["caught_up"]
+            ),
+        )
         self.chain.stop_ticker()
 
     def run(self):
@@ -89,19 +104,27 @@ class Chaos:
             self.add_watch()
         self.calm()
         while self.counts["kills"] < KILLS or len(self.traffic.owed()) < NOTIFICATIONS:
-            for _ in range(KILLS_PER_STORM):
+            # A calm ends with every definition fetched. One that is replaced sooner is never seen.
+            self.liar = self.rng.choice(self.daemon.nodes)
+            change_at = self.rng.randrange(KILLS_PER_STORM)
+            for life in range(KILLS_PER_STORM):
+                if life == change_at:
+                    self.traffic.change_channels()
+                    self.counts["channel changes"] += 1
                 self.live_and_die()
             self.calm()
-        # A start refreshes every seed, so the last changes are found too.
-        self.daemon.restart()
-        self.calm()
 
 
 def without_chance_hits(records, owed):
     """About one filter in a million matches an account that is not in it."""
     due = {(notice.txhash, notice.account, notice.channel) for notice in owed}
     hits = [
-        r for r in records if "chance" in r and (r["txhash"], r["account"], r["channel"]) not in due
+        r
+        for r in records
+        if "chance" in r
+        and not r.get("unconfirmed")
+        and r["kind"] == "possible"
+        and (r["txhash"], r["account"], r["channel"]) not in due
     ]
     assert len(hits) <= 2 + len(records) // 10_000, hits[:3]
     return [record for record in records if record not in hits]
@@ -113,7 +136,9 @@ def first_unacknowledged(daemon):
 
 @pytest.mark.threads
 def test_chaos(chain, make_node, make_daemon):
-    daemon = make_daemon(make_node(), make_node(), stall_timeout="2s", refresh_interval="5s")
+    daemon = make_daemon(
+        make_node(), make_node(), make_node(), stall_timeout="2s", refresh_interval="5s"
+    )
     chaos, follower = Chaos(chain, daemon), daemon.follow("--after", 0)
     consumer = chaos.consumer
     consumer.start()
@@ -125,6 +150,7 @@ def test_chaos(chain, make_node, make_daemon):
         consumer.finished.set()
     modes = Counter(notice.mode for notice in owed)
     print(f"seed {SEED}: {len(owed)} owed {dict(modes)} in {chain.height} blocks, {chaos.counts}")
+    print(Counter("unconfirmed" if r.get("unconfirmed") else r["kind"] for r in records))
 
     assert [record for record in records if record["kind"] == "gap"] == []
     assert_delivered(without_chance_hits(records, owed), owed)

@@ -1,6 +1,7 @@
 """Whatever happens to the store gets a clear error and loses nothing."""
 
 import contextlib
+import itertools
 import json
 import os
 import resource
@@ -16,7 +17,7 @@ from harness import DAEMON, ROOT, wait_until
 from node import ALICE, BOB, CAROL
 from stores.scene import Scene
 
-WATCH_SHELF = 3
+SHELVES = {"state": 1, "contract": 2, "watch": 3, "credential": 4}
 
 
 @pytest.fixture
@@ -145,15 +146,50 @@ def test_an_unusable_database_is_named_and_left_alone(stopped, database, damage,
     assert len(stopped.start().settled(ALICE)) == 2
 
 
-def test_a_damaged_watch_is_not_dropped(stopped, database):
-    def rows():
-        with contextlib.closing(sqlite3.connect(database)) as connection:
-            return list(connection.iterdump())
+def damage_one(database, shelf):
+    first = f"SELECT min(tag) FROM items WHERE shelf = {SHELVES[shelf]}"
+    run_sql(f"UPDATE items SET sealed = zeroblob(300) WHERE tag = ({first})")(database)
 
-    run_sql(f"UPDATE items SET sealed = zeroblob(300) WHERE shelf = {WATCH_SHELF}")(database)
-    damaged = rows()
-    assert "damaged" in stopped.start(wait=False).wait_exit(1)
-    assert rows() == damaged
+
+@pytest.mark.parametrize("shelf", ["watch", "credential"])
+def test_a_damaged_item_costs_only_its_watch(chain, token, daemon, database, shelf):
+    accounts = {"alice": ALICE, "carol": CAROL}
+    for name, account in accounts.items():
+        daemon.watch(token, account, name)
+    daemon.stop()
+    damage_one(database, shelf)
+    daemon.start()
+    start = chain.commit(token.transfer(BOB, ALICE, 1), token.transfer(BOB, CAROL, 1)).height
+    for _ in range(2):
+        daemon.wait_caught_up()
+        (problem,) = daemon.ctl("status", "--check", status=1)["problems"]
+        assert "damaged" in problem["problem"]
+        daemon.restart()
+    listening = set(accounts) - ({problem["watch"]} if shelf == "watch" else set())
+    assert {record["watch"] for record in daemon.history()} == listening
+
+    daemon.watch(token, accounts[problem["watch"]], "--since", start)
+    assert {record["watch"] for record in daemon.settled(ALICE, CAROL)} == set(accounts)
+    daemon.run("status", "--check")
+
+
+@pytest.mark.parametrize("shelf", ["state", "contract"])
+def test_what_can_be_fetched_again_mends_itself(token, stopped, database, shelf):
+    run_sql(f"UPDATE items SET sealed = zeroblob(300) WHERE shelf = {SHELVES[shelf]}")(database)
+    pay(token, 3)
+    assert amounts(stopped.start().settled(ALICE)) == [1, 2, 3]
+    stopped.run("status", "--check")
+
+
+def test_a_watch_that_cannot_even_be_named(token, stopped, database):
+    damage_one(database, "watch")
+    damage_one(database, "credential")
+    (problem,) = stopped.start().ctl("status", "--check", status=1)["problems"]
+    assert problem["code"] == "damaged"
+    stopped.watch(token, ALICE)
+    stopped.restart()
+    stopped.wait_live()
+    stopped.run("status", "--check")
 
 
 def test_a_damaged_record_is_not_skipped_in_silence(stopped, database):
@@ -238,16 +274,38 @@ def without_ids_of(tx, reply):
     return reply
 
 
-@pytest.mark.parametrize("name", ["format-1"])
-def test_a_store_from_an_earlier_release_opens_whole(chain, home, node, make_daemon, name):
+def format_of(database):
+    with contextlib.closing(sqlite3.connect(database)) as connection:
+        return connection.execute("PRAGMA user_version").fetchone()[0]
+
+
+def kill_at_each_write(daemon, database):
+    """Lets the conversion get one write further each time, until it is done."""
+    for writes in itertools.count(1):
+        kill = ("-e", "trace=pwrite64", "-e", f"inject=pwrite64:signal=KILL:when={writes}")
+        daemon.home.spawn("strace", "-qq", "-o", "/dev/null", *kill, DAEMON).wait()
+        # A copy, since opening the store would finish or undo what the kill left.
+        copy = shutil.copytree(database.parent, daemon.home.root / f"copy-{writes}")
+        if format_of(copy / database.name) > 1:
+            return writes
+        shutil.rmtree(copy)
+    return None
+
+
+@pytest.mark.parametrize(("name", "killed"), [("format-1", False), ("format-1", True)])
+def test_a_store_from_an_earlier_release_opens_whole(
+    chain, home, node, make_daemon, database, name, killed
+):
+    """It was stored in the middle of a catch-up and of a look back."""
     folder, scene = ROOT / "tests/stores" / name, Scene(chain)
     for step in scene.steps:
         step()
     restore(home, folder)
     node.stop()
-    daemon = make_daemon(node)
+    daemon = make_daemon(node, start=False)
+    assert not killed or kill_at_each_write(daemon, database) > 5
     stored = (folder / "records.jsonl").read_text().splitlines()
-    assert daemon.history() == [json.loads(line) for line in stored]
+    assert daemon.start().history() == [json.loads(line) for line in stored]
     status = daemon.status()
     watches = [(w["name"], w["credential"], w["muted"]) for w in status["watches"]]
     assert watches == [

@@ -11,14 +11,30 @@ def _of_notice(notice):
 
 
 def _of_record(record):
-    names = ("height", "txhash", "contract", "account", "channel", "mode", "kind")
-    raw = record.get("raw", "") if record["kind"] == "notification" else None
-    return *(record[name] for name in names), raw
+    names = ("height", "txhash", "contract", "account", "channel", "mode")
+    certain = "raw" in record and "chance" not in record
+    kind = (
+        record["kind"]
+        if record["kind"] != "confirmed"
+        else "notification"
+        if certain
+        else "possible"
+    )
+    return (
+        *(record[name] for name in names),
+        kind,
+        record.get("raw", "") if kind == "notification" else None,
+    )
 
 
 def assert_delivered(records, notices):
-    """The `notification` and `possible` records are exactly the notices, each once."""
-    got = Counter(_of_record(r) for r in records if r["kind"] in ("notification", "possible"))
+    """What stands on two operators' word is exactly the notices, each once, and all else is settled."""
+    claims = Counter(r["id"] for r in records if r.get("unconfirmed"))
+    verdicts = [r for r in records if r["kind"] in ("confirmed", "retracted")]
+    settled = Counter(each for r in verdicts for each in r["resolves"] if each in claims)
+    assert settled == claims, f"{len(claims - settled)} unsettled, {len(settled - claims)} twice"
+    kinds = ("notification", "possible", "confirmed")
+    got = Counter(_of_record(r) for r in records if r["kind"] in kinds and r["id"] not in claims)
     owed = Counter(map(_of_notice, notices))
     missing, surplus = list((owed - got).elements()), list((got - owed).elements())
     assert not missing, f"{len(missing)} missing, first {missing[:3]}; surplus {surplus[:3]}"
