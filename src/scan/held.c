@@ -1,6 +1,11 @@
 #include "scan/held.h"
 
+#include <sodium.h>
+#include <string.h>
+
 #include "base/json.h"
+#include "base/memory.h"
+#include "base/sha256.h"
 
 void held_put(struct by_height *held, const struct registry *registry,
               const struct delivery *block) {
@@ -14,10 +19,17 @@ void held_put(struct by_height *held, const struct registry *registry,
             txs = txs ? txs : json_array();
             json_array_append_new(txs, tx_save(tx, &tx->emissions[i]));
         }
-    if (txs)
-        by_height_put(
-            held, block->heights.first, "",
-            json_pack("{s:b, s:O}", "confirmed", block->kind == DELIVERY_CONFIRMED, "txs", txs));
+    if (!txs)
+        return;
+    json_t *saved =
+        json_pack("{s:b, s:O}", "confirmed", block->kind == DELIVERY_CONFIRMED, "txs", txs);
+    /* Under its content, so that a second reading of a block never replaces the first. */
+    AUTO_FREE char *text = must(json_dumps(saved, JSON_COMPACT));
+    uint8_t digest[SHA256_SIZE];
+    char key[2 * SHA256_SIZE + 1];
+    sha256(text, strlen(text), digest);
+    by_height_put(held, block->heights.first,
+                  sodium_bin2hex(key, sizeof(key), digest, sizeof(digest)), saved);
 }
 
 /* NULL for one operator's word on a height that has been settled since. */
@@ -47,5 +59,5 @@ struct delivery *held_next(struct by_height *held, const struct coverage *covera
 }
 
 void held_drop(struct by_height *held, const struct delivery *block) {
-    by_height_drop(held, block->heights.first, "");
+    json_decref(by_height_take(held, block->heights));
 }

@@ -6,6 +6,7 @@ import json
 import os
 import resource
 import shutil
+import signal
 import sqlite3
 import subprocess
 from pathlib import Path
@@ -274,28 +275,20 @@ def without_ids_of(tx, reply):
     return reply
 
 
-def format_of(database):
-    with contextlib.closing(sqlite3.connect(database)) as connection:
-        return connection.execute("PRAGMA user_version").fetchone()[0]
-
-
-def kill_at_each_write(daemon, database):
-    """Lets the conversion get one write further each time, until it is done."""
-    for writes in itertools.count(1):
-        kill = ("-e", "trace=pwrite64", "-e", f"inject=pwrite64:signal=KILL:when={writes}")
-        daemon.home.spawn("strace", "-qq", "-o", "/dev/null", *kill, DAEMON).wait()
-        # A copy, since opening the store would finish or undo what the kill left.
-        copy = shutil.copytree(database.parent, daemon.home.root / f"copy-{writes}")
-        if format_of(copy / database.name) > 1:
-            return writes
-        shutil.rmtree(copy)
+def kill_ever_later(daemon):
+    """Lets each start get a few writes further, until one is ready. Returns how many were killed."""
+    for kills in itertools.count():
+        kill = ("-e", "trace=pwrite64", "-e", f"inject=pwrite64:signal=KILL:when={1 + 3 * kills}")
+        run = daemon.home.spawn("strace", "-D", "-qq", "-o", "/dev/null", *kill, DAEMON)
+        wait_until(lambda run=run: not run.running or "is ready" in run.log, "a start or a kill")
+        run.stop(signal.SIGKILL)
+        if "is ready" in run.log:
+            return kills
     return None
 
 
 @pytest.mark.parametrize(("name", "killed"), [("format-1", False), ("format-1", True)])
-def test_a_store_from_an_earlier_release_opens_whole(
-    chain, home, node, make_daemon, database, name, killed
-):
+def test_a_store_from_an_earlier_release_opens_whole(chain, home, node, make_daemon, name, killed):
     """It was stored in the middle of a catch-up and of a look back."""
     folder, scene = ROOT / "tests/stores" / name, Scene(chain)
     for step in scene.steps:
@@ -303,7 +296,7 @@ def test_a_store_from_an_earlier_release_opens_whole(
     restore(home, folder)
     node.stop()
     daemon = make_daemon(node, start=False)
-    assert not killed or kill_at_each_write(daemon, database) > 5
+    assert not killed or kill_ever_later(daemon) > 10
     stored = (folder / "records.jsonl").read_text().splitlines()
     assert daemon.start().history() == [json.loads(line) for line in stored]
     status = daemon.status()

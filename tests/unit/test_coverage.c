@@ -50,9 +50,7 @@ struct world {
 
 static json_t *rows[CHANNELS][FILTER_SIZES];
 static struct snip52_channel *spare[CHANNELS][FILTER_SIZES];
-static struct {
-    uint64_t delivered, in_gaps, unconfirmed;
-} totals;
+static struct { uint64_t delivered, in_gaps, unconfirmed; } totals;
 
 static uint64_t roll(struct world *world, uint64_t bound) {
     return random_below(&world->dice, bound);
@@ -81,15 +79,20 @@ static const char *name_of(unsigned channel) {
 static bool can_open(const struct world *world, const struct sent *sent) {
     const struct watch *watch = world->watches[sent->account];
     int channel = contract_find_channel(world->contract, name_of(sent->channel));
-    const struct snip52_channel *schema = spare[sent->channel][variant_at(world, sent->channel, sent->height)];
+    const struct snip52_channel *schema =
+        spare[sent->channel][variant_at(world, sent->channel, sent->height)];
     uint8_t bytes[SNIP52_SEED_SIZE];
     seed_at(world, sent->account, sent->height, bytes);
     bool has_seed = false, has_schema = false;
     for (size_t i = 0; channel >= 0 && i < watch->seeds.count; i++)
-        has_seed |= (seed_channels_at(&watch->seeds.list[i], sent->height) & CHANNEL_BIT(channel)) && !memcmp(watch->seeds.list[i].bytes, bytes, sizeof(bytes));
+        has_seed |=
+            (seed_channels_at(&watch->seeds.list[i], sent->height) & CHANNEL_BIT(channel)) &&
+            !memcmp(watch->seeds.list[i].bytes, bytes, sizeof(bytes));
     for (size_t i = 0; i < world->contract->definition_count; i++) {
         const struct definition *definition = &world->contract->definitions[i];
-        has_schema |= definition_holds(definition, snip52_channel_mode(schema), sent->height) && json_equal(snip52_channel_definition(definition->schema), snip52_channel_definition(schema));
+        has_schema |= definition_holds(definition, snip52_channel_mode(schema), sent->height) &&
+                      json_equal(snip52_channel_definition(definition->schema),
+                                 snip52_channel_definition(schema));
     }
     return has_seed && has_schema;
 }
@@ -119,7 +122,8 @@ static void refresh(struct world *world, unsigned account, uint64_t height, uint
     if (world->connected)
         world->reached = world->tip;
     struct known_heights known = {world->connected ? world->tip : 0, world->reached};
-    watch_learn(world->watches[account], &world->coverage, &(struct answers){&info, 1, claimed}, known);
+    watch_learn(world->watches[account], &world->coverage, &(struct answers){&info, 1, claimed},
+                known);
     heights_added(world);
     for (unsigned channel = 0; channel < count; channel++) {
         unsigned variant = variant_at(world, channel, height);
@@ -130,9 +134,9 @@ static void refresh(struct world *world, unsigned account, uint64_t height, uint
 
 static void refresh_badly(struct world *world, unsigned account) {
     uint64_t tip = world->tip, lag = roll(world, 3000), lagging = tip - MIN(tip - 1, lag);
- uint64_t slightly = tip - roll(world, LCD_MARGIN);
-    const uint64_t answers[][2] = {
-        {tip, tip}, {lagging, lagging}, {tip, lagging}, {tip, tip + 1000000}, {slightly, tip}, {tip, 0}};
+    uint64_t slightly = tip - roll(world, LCD_MARGIN);
+    const uint64_t answers[][2] = {{tip, tip},           {lagging, lagging}, {tip, lagging},
+                                   {tip, tip + 1000000}, {slightly, tip},    {tip, 0}};
     const uint64_t *answer = answers[roll(world, LENGTH(answers))];
     refresh(world, account, answer[0], answer[1]);
 }
@@ -155,7 +159,8 @@ static void add_watch(struct world *world, unsigned account) {
 static void mend_false_heights(struct world *world) {
     if (coverage_highest_read(&world->coverage) > world->tip + TOLERATED_LEAD) {
         coverage_reopen_above(&world->coverage, world->tip);
-save(world);}
+        save(world);
+    }
     for (unsigned i = 0; i < WATCHES; i++)
         if (world->watches[i] && world->watches[i]->needs.start > world->owed_from[i]) {
             coverage_rescan(&world->coverage, &world->watches[i]->needs, world->owed_from[i]);
@@ -196,7 +201,8 @@ static void lose(struct world *world, struct range heights) {
     AUTO(ranges_clear) struct ranges lost = {0};
     ranges_add(&lost, heights);
     for (unsigned i = 0; i < WATCHES && world->watches[i]; i++) {
-        AUTO(ranges_clear) struct ranges added = coverage_lose(&world->coverage, &world->watches[i]->needs, &lost);
+        AUTO(ranges_clear)
+        struct ranges added = coverage_lose(&world->coverage, &world->watches[i]->needs, &lost);
     }
     coverage_give_up(&world->coverage, &lost);
     save(world);
@@ -205,14 +211,19 @@ static void lose(struct world *world, struct range heights) {
 static void command(struct world *world);
 
 /* One operator's word is taken to be a lie: it shows nothing. */
-static void read_blocks(struct world *world, struct range heights, bool confirmed, bool interrupted) {
+static void read_blocks(struct world *world, struct range heights, bool confirmed,
+                        bool interrupted) {
     coverage_begin(&world->coverage, heights);
-    for (struct sent *sent = world->sent; confirmed && sent < world->sent + world->sent_count; sent++) {
+    for (struct sent *sent = world->sent; confirmed && sent < world->sent + world->sent_count;
+         sent++) {
         const struct watch *watch = world->watches[sent->account];
-        if (!watch || sent->height < MAX(heights.first, watch->needs.start) || sent->height > heights.last)
+        if (!watch || sent->height < MAX(heights.first, watch->needs.start) ||
+            sent->height > heights.last)
             continue;
         enum interest common = coverage_common_interest(&world->coverage, sent->height);
-        sent->delivered |= coverage_interest(&world->coverage, &watch->needs, common, sent->height) && can_open(world, sent);
+        sent->delivered |=
+            coverage_interest(&world->coverage, &watch->needs, common, sent->height) &&
+            can_open(world, sent);
     }
     for (unsigned i = 0; confirmed && i < WATCHES && world->watches[i]; i++)
         ranges_remove(&world->watches[i]->needs.gaps, heights);
@@ -259,7 +270,8 @@ static void command(struct world *world) {
         coverage_start_look_back(&world->coverage);
 }
 
-/* What is replaced before the listener has fetched it cannot be known, so a change waits for that. */
+/* What is replaced before the listener has fetched it cannot be known, so a change waits for that.
+ */
 static void change_contract(struct world *world) {
     unsigned account = (unsigned)roll(world, WATCHES), channel = (unsigned)roll(world, CHANNELS);
     struct sent probe = {world->tip, account, GROUP, false};
@@ -277,7 +289,8 @@ static void change_contract(struct world *world) {
 
 static void send_one(struct world *world) {
     unsigned channel = (unsigned)roll(world, world->late_since ? CHANNELS : LATE);
-    world->sent[world->sent_count++] = (struct sent){++world->tip, (unsigned)roll(world, WATCHES), channel, false};
+    world->sent[world->sent_count++] =
+        (struct sent){++world->tip, (unsigned)roll(world, WATCHES), channel, false};
 }
 
 static void step(struct world *world) {
@@ -299,7 +312,8 @@ static void step(struct world *world) {
         mend_false_heights(world);
         coverage_start_look_back(&world->coverage);
     } else if (chance < 91) {
-        read_blocks(world, (struct range){world->tip + 1, world->tip + 1 + roll(world, 300)}, false, false);
+        read_blocks(world, (struct range){world->tip + 1, world->tip + 1 + roll(world, 300)}, false,
+                    false);
     } else if (chance < 94) {
         world->pruned_below = roll(world, 2) ? 1 + roll(world, world->tip) : 1;
     } else if (chance < 97) {
@@ -327,7 +341,8 @@ static void calm_down(struct world *world) {
 static void check(const struct world *world, uint64_t seed) {
     const struct coverage *coverage = &world->coverage;
     assert_int_equal(coverage_lowest_unread(coverage), world->tip + 1);
-    assert_false(ranges_overlap(&coverage->unconfirmed, (struct range){world->pruned_below, UINT64_MAX}));
+    assert_false(
+        ranges_overlap(&coverage->unconfirmed, (struct range){world->pruned_below, UINT64_MAX}));
     for (unsigned i = 0; i < WATCHES && world->watches[i]; i++) {
         const struct ranges *gaps = &world->watches[i]->needs.gaps;
         assert_false(ranges_overlap(gaps, (struct range){0, world->owed_from[i] - 1}));
@@ -344,12 +359,14 @@ static void check(const struct world *world, uint64_t seed) {
         else if (ranges_run_at(&coverage->unconfirmed, sent->height))
             totals.unconfirmed++;
         else
-            fail_msg("seed %" PRIu64 " loses channel %u at height %" PRIu64, seed, sent->channel, sent->height);
+            fail_msg("seed %" PRIu64 " loses channel %u at height %" PRIu64, seed, sent->channel,
+                     sent->height);
     }
 }
 
 static void play(uint64_t seed) {
-    struct world world = {.dice = seed, .tip = 1000, .pruned_below = 1, .contract = contract_new("contract")};
+    struct world world = {
+        .dice = seed, .tip = 1000, .pruned_below = 1, .contract = contract_new("contract")};
     send_one(&world);
     add_watch(&world, 0);
     for (unsigned i = 0; i < STEPS; i++)
@@ -373,14 +390,20 @@ static void each_notification_is_delivered_or_reported(void **state UNUSED) {
     for (unsigned i = 0; i < FILTER_SIZES; i++) {
         rows[DIRECT][i] = parsed("{'channel': 'direct', 'mode': 'txhash'}");
         rows[LATE][i] = parsed("{'channel': 'late', 'mode': 'txhash'}");
-        rows[GROUP][i] = parsed(printed("{'channel': 'group', 'mode': 'bloom', 'parameters': {'m': %s, 'k': 8, 'h': 'sha256'}}", filters[i]));
+        rows[GROUP][i] = parsed(printed(
+            "{'channel': 'group', 'mode': 'bloom', 'parameters': {'m': %s, 'k': 8, 'h': 'sha256'}}",
+            filters[i]));
         for (unsigned channel = 0; channel < CHANNELS; channel++)
-            assert_int_equal(snip52_channel_parse(rows[channel][i], &spare[channel][i], NULL), SNIP52_OK);
+            assert_int_equal(snip52_channel_parse(rows[channel][i], &spare[channel][i], NULL),
+                             SNIP52_OK);
     }
-    uint64_t first = setting("SNIP52_COVERAGE_SEED", 1), count = setting("SNIP52_COVERAGE_HISTORIES", 100000);
+    uint64_t first = setting("SNIP52_COVERAGE_SEED", 1),
+             count = setting("SNIP52_COVERAGE_HISTORIES", 100000);
     for (uint64_t seed = first; seed < first + count; seed++)
         play(seed);
-    print_message("%" PRIu64 " histories: %" PRIu64 " delivered, %" PRIu64 " in gaps, %" PRIu64 " in pruned blocks that stay unconfirmed\n", count, totals.delivered, totals.in_gaps, totals.unconfirmed);
+    print_message("%" PRIu64 " histories: %" PRIu64 " delivered, %" PRIu64 " in gaps, %" PRIu64
+                  " in pruned blocks that stay unconfirmed\n",
+                  count, totals.delivered, totals.in_gaps, totals.unconfirmed);
     assert_true(totals.delivered > 2 * (totals.in_gaps + totals.unconfirmed));
     for (unsigned i = 0; i < CHANNELS * FILTER_SIZES; i++)
         snip52_channel_free(spare[i / FILTER_SIZES][i % FILTER_SIZES]);
