@@ -46,7 +46,7 @@ bool message_check_token(const char *token, struct fault *fault) {
 }
 
 static char *signature_of(const char *secret, const char *content) {
-    size_t key_size;
+    size_t key_size = 0;
     AUTO(wipe_indirect) uint8_t *key = must(key_of(secret, &key_size));
     crypto_auth_hmacsha256_state state;
     uint8_t mac[crypto_auth_hmacsha256_BYTES];

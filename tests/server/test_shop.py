@@ -1,4 +1,4 @@
-"""examples/shop.py, which verifies with the real standardwebhooks, through crashes of both sides."""
+"""examples/shop.py, with the real standardwebhooks, through crashes of both sides."""
 
 import contextlib
 import http.client
