@@ -7,6 +7,7 @@ from listeners import LONG, accounts, empty_daemon, snip52d, watch_all
 from measure import cpu_seconds, duration, heading, memory_mib, row, sleeps, timed, verdict
 from stream import STRANGERS, commit_unseen, transfers
 
+from harness.bus import Bus
 from node import Chain, Token
 
 BLOCK_SECONDS = 6
@@ -16,6 +17,7 @@ BLOCKS_A_DAY = 14_700
 def idle(operators: int) -> None:
     chain = Chain()
     with empty_daemon(chain, operators=operators) as daemon:
+        Bus(daemon.home)
         watch_all(daemon.start(), Token(chain), accounts(1))
         # Past the closing of the connections that the set-up used.
         time.sleep(BLOCK_SECONDS + 1)

@@ -6,6 +6,7 @@ from datetime import datetime, timezone
 import pytest
 from outages import amounts, gaps, offline, pay, wait_status
 
+from harness import wait_until
 from node import ALICE, CAROL, Chain, Reply
 
 
@@ -107,7 +108,7 @@ def test_every_request_has_a_user_agent_that_does_not_name_us(node, token, daemo
     assert any(request.path == "/websocket" for request in sent)
 
 
-def test_a_watch_added_on_a_false_tip_shows_in_status(chain, node, token, make_node, make_daemon):
+def test_a_watch_added_on_a_false_tip_misses_nothing(chain, node, token, make_node, make_daemon):
     ahead = make_node(Chain(blocks=5000))
     ahead.faults.max_subscriptions, ahead.faults.empty = 0, {"blockchain"}
     daemon = make_daemon(node)
@@ -119,7 +120,6 @@ def test_a_watch_added_on_a_false_tip_shows_in_status(chain, node, token, make_n
     ahead.stop()
     node.rpc.start()
     chain.start_ticker()
-    (height,) = pay(token, 1)
-    wait_status(daemon, lambda status: "has not reached" in str(status["problems"]))
-    daemon.run("rescan", "second", "--since", height)
-    assert amounts(daemon.settled(ALICE)) == [1]
+    pay(token, 1)
+    wait_until(lambda: amounts(daemon.history()), daemon.status)
+    assert amounts(daemon.history()) == [1]
