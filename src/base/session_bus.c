@@ -1,14 +1,20 @@
 #include "base/session_bus.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "base/timer.h"
 
 #define LINK_TIMEOUT (5 * SECOND)
 /* Between tries at a bus that takes the connection and then drops it. */
 #define LONGEST_PAUSE MINUTE
-#define LOCAL "org.freedesktop.DBus.Local"
+/* A socket appears a moment before its bus listens on it. */
+#define LISTEN_DELAY (100 * MILLISECOND)
+#define BUS "org.freedesktop.DBus"
+#define LOCAL BUS ".Local"
+#define PATH_KEY "unix:path="
 
 struct session_link {
     sd_event *loop;
@@ -16,6 +22,8 @@ struct session_link {
     void *context;
     sd_bus *bus;
     bool connected;
+    char *socket_path;
+    sd_event_source *folder_watch; /* while nothing listens on the socket */
     struct timer *retry;
     unsigned failures;
     uint64_t connected_at;
@@ -42,52 +50,85 @@ sd_bus *session_bus_open(uint64_t timeout) {
     return bus;
 }
 
-static int on_local_signal(sd_bus_message *signal, void *context, sd_bus_error *unused) {
-    (void)unused;
+static void set_connected(struct session_link *link, bool connected) {
+    if (connected == link->connected)
+        return;
+    log_info(connected ? "connected to the session bus" : "lost the session bus");
+    link->connected = connected;
+    link->changed(link->context);
+}
+
+static int on_greeted(sd_bus_message *reply, void *context, sd_bus_error *unused) {
+    (void)reply, (void)unused;
     struct session_link *link = context;
-    bool connected = sd_bus_message_is_signal(signal, LOCAL, "Connected") > 0;
-    if (connected) {
-        link->connected_at = clock_now();
-    } else {
-        if (link->connected && clock_now() - link->connected_at > LONGEST_PAUSE)
-            link->failures = 0;
-        timer_start(link->retry, clock_backoff(++link->failures, LONGEST_PAUSE));
-    }
-    if (connected != link->connected) {
-        log_info(connected ? "connected to the session bus" : "lost the session bus");
-        link->connected = connected;
-        link->changed(link->context);
-    }
+    link->connected_at = clock_now();
+    set_connected(link, sd_bus_is_ready(link->bus) > 0);
+    return 0;
+}
+
+static int on_disconnected(sd_bus_message *signal, void *context, sd_bus_error *unused) {
+    (void)signal, (void)unused;
+    struct session_link *link = context;
+    if (link->connected && clock_now() - link->connected_at > LONGEST_PAUSE)
+        link->failures = 0;
+    timer_start(link->retry, clock_backoff(++link->failures, LONGEST_PAUSE));
+    set_connected(link, false);
     return 0;
 }
 
 static bool attach(struct session_link *link) {
     /* Closing with the loop would flush first, which on a stalled bus never ends. */
     return sd_bus_set_close_on_exit(link->bus, false) >= 0 &&
-           sd_bus_match_signal_async(link->bus, NULL, LOCAL, NULL, LOCAL, NULL, on_local_signal,
-                                     NULL, link) >= 0 &&
+           sd_bus_match_signal_async(link->bus, NULL, LOCAL, NULL, LOCAL, "Disconnected",
+                                     on_disconnected, NULL, link) >= 0 &&
            sd_bus_attach_event(link->bus, link->loop, SD_EVENT_PRIORITY_NORMAL) >= 0;
 }
 
-/* Where sd_bus_open_user() looks, which cannot be told to wait. NULL if there is no such place. */
-static char *session_address(void) {
+/* Where sd_bus_open_user() looks. NULL unless that is a socket in the file system. */
+static char *find_socket(void) {
     const char *address = getenv("DBUS_SESSION_BUS_ADDRESS"), *folder = getenv("XDG_RUNTIME_DIR");
-    return address ? copy_string(address) : folder ? format("unix:path=%s/bus", folder) : NULL;
+    if (!address)
+        return folder ? format("%s/bus", folder) : NULL;
+    const char *path = strstr(address, PATH_KEY);
+    return path ? must(strndup(path + strlen(PATH_KEY), strcspn(path, ",;") - strlen(PATH_KEY)))
+                : NULL;
 }
 
+static int on_folder_changed(sd_event_source *source, const struct inotify_event *event,
+                             void *context) {
+    (void)source;
+    struct session_link *link = context;
+    if (event->len > 0 && text_equal(event->name, basename(link->socket_path)))
+        timer_start(link->retry, LISTEN_DELAY);
+    return 0;
+}
+
+/* Not sd_bus_set_watch_bind(), which wakes for every new file in any folder on the way there. */
+static void watch_folder(struct session_link *link) {
+    if (link->folder_watch || !link->socket_path)
+        return;
+    AUTO_FREE char *folder =
+        must(strndup(link->socket_path, (size_t)(basename(link->socket_path) - link->socket_path)));
+    sd_event_add_inotify(link->loop, &link->folder_watch, folder,
+                         IN_CREATE | IN_MOVED_TO | IN_ATTRIB, on_folder_changed, link);
+}
+
+/* The watch comes first, so that a socket which appears just after the try is not missed. */
 static void await_bus(void *context) {
     struct session_link *link = context;
-    AUTO_FREE char *address = session_address();
     link->bus = sd_bus_close_unref(link->bus);
-    bool waiting =
-        address && sd_bus_new(&link->bus) >= 0 && sd_bus_set_address(link->bus, address) >= 0 &&
-        sd_bus_set_bus_client(link->bus, true) >= 0 && sd_bus_set_trusted(link->bus, true) >= 0 &&
-        sd_bus_set_watch_bind(link->bus, true) >= 0 &&
-        sd_bus_set_connected_signal(link->bus, true) >= 0 &&
-        sd_bus_set_method_call_timeout(link->bus, LINK_TIMEOUT) >= 0 &&
-        sd_bus_start(link->bus) >= 0 && attach(link);
-    if (!waiting)
+    watch_folder(link);
+    if (sd_bus_open_user(&link->bus) < 0 || !attach(link)) {
         link->bus = sd_bus_close_unref(link->bus);
+        return;
+    }
+    link->folder_watch = sd_event_source_disable_unref(link->folder_watch);
+    timer_stop(link->retry);
+    sd_bus_set_method_call_timeout(link->bus, LINK_TIMEOUT);
+    /* Its answer shows that the handshake is over. Should that fail, Disconnected comes. */
+    AUTO_MESSAGE sd_bus_message *ping = NULL;
+    if (sd_bus_message_new_method_call(link->bus, &ping, BUS, "/", BUS ".Peer", "Ping") >= 0)
+        sd_bus_call_async(link->bus, NULL, ping, on_greeted, link, UINT64_MAX);
 }
 
 struct session_link *session_link_new(sd_event *loop, void (*changed)(void *context),
@@ -98,6 +139,7 @@ struct session_link *session_link_new(sd_event *loop, void (*changed)(void *cont
         .changed = changed,
         .context = context,
         .bus = session_bus_open(LINK_TIMEOUT),
+        .socket_path = find_socket(),
         .retry = timer_new(loop, await_bus, link),
         .connected_at = clock_now(),
     };
@@ -110,6 +152,8 @@ struct session_link *session_link_new(sd_event *loop, void (*changed)(void *cont
 void session_link_free(struct session_link *link) {
     timer_free(link->retry);
     sd_bus_close_unref(link->bus);
+    sd_event_source_disable_unref(link->folder_watch);
+    free(link->socket_path);
     free(link);
 }
 
