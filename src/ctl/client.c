@@ -43,12 +43,16 @@ static bool explain_no_connection(const char *path, int error, struct fault *fau
                 "cannot reach snip52d at %s: %s; %s", path, strerror(error), advice);
 }
 
-/* Whether the socket was set up for a group, in a folder where no stranger could have put it. */
+/* Whether the socket was set up for a group, at a path where no stranger could have put it. */
 static bool is_shared(const char *path) {
     AUTO_FREE char *copy = copy_string(path);
-    struct stat file, folder;
-    return lstat(path, &file) == 0 && stat(dirname(copy), &folder) == 0 &&
-           (file.st_mode & (S_IWGRP | S_IWOTH)) == S_IWGRP && !(folder.st_mode & S_IWOTH);
+    struct stat file;
+    bool shared = lstat(path, &file) == 0 && (file.st_mode & (S_IWGRP | S_IWOTH)) == S_IWGRP;
+    for (char *folder = copy; shared && !text_equal(folder, "/") && !text_equal(folder, ".");) {
+        folder = dirname(folder);
+        shared = stat(folder, &file) == 0 && !(file.st_mode & S_IWOTH);
+    }
+    return shared;
 }
 
 /* Credentials go down this socket, so it matters who listens on it. */

@@ -206,8 +206,9 @@ def test_clients_share_a_limit_on_memory(daemon, client, finished):
     wait_until(takes_a_long_line, "the memory to be free again")
 
 
-ASKER = """import socket, sys
-s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); s.sendall(sys.argv[2].encode() + b"\\n")
+ASKER = """import contextlib, socket, sys
+s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1])
+with contextlib.suppress(BrokenPipeError): s.sendall(sys.argv[2].encode() + b"\\n")
 print(s.makefile().readline())"""
 
 
@@ -231,3 +232,7 @@ def test_a_group_gets_the_methods_of_a_client(home, node, token, make_daemon):
         assert "result" in ask(method)
     for method in ("remove", "trust", "backup", "reconcile", "resend", "remove-consumer", "new"):
         assert ask(method)["error"]["data"]["kind"] == "Rejected"
+
+    for path in (home.runtime, daemon.socket_path):
+        path.chmod(0o777)
+    assert "members of the group users" in ask("status", groups=[])["error"]["message"]
