@@ -276,7 +276,7 @@ def without_ids_of(tx, reply):
 
 
 def kill_ever_later(daemon):
-    """Lets each start get a few writes further, until one is ready. Returns how many were killed."""
+    """Lets each start get a few writes further, until one is ready. Counts the kills."""
     for kills in itertools.count():
         kill = ("-e", "trace=pwrite64", "-e", f"inject=pwrite64:signal=KILL:when={1 + 3 * kills}")
         run = daemon.home.spawn("strace", "-D", "-qq", "-o", "/dev/null", *kill, DAEMON)

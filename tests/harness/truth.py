@@ -28,7 +28,7 @@ def _of_record(record):
 
 
 def assert_delivered(records, notices):
-    """What stands on two operators' word is exactly the notices, each once, and all else is settled."""
+    """The confirmed records are exactly the notices, each once, and all others are settled."""
     claims = Counter(r["id"] for r in records if r.get("unconfirmed"))
     verdicts = [r for r in records if r["kind"] in ("confirmed", "retracted")]
     settled = Counter(each for r in verdicts for each in r["resolves"] if each in claims)
