@@ -1,65 +1,62 @@
 #include "feed/agreement.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "base/log.h"
 #include "base/memory.h"
+#include "feed/outbox.h"
 
 #define FETCHED_WEIGHT_LIMIT ((size_t)3 << 20)
 #define LIVE_WEIGHT_LIMIT ((size_t)12 << 20)
 
 /* An unconfirmed block leaves its digest behind, so that only the second operator has to send it.
  * This many are a day's worth; beyond that, both are asked when the time comes. */
-#define BALLOT_LIMIT 16384
+#define BALLOT_LIMIT ((size_t)16384)
 
 /* How often a source that is down must fail before a height that the others lack is a gap. */
 #define FAILURES_TO_GIVE_UP 12
 /* The same, in stall timeouts, for one that answers nothing but its rate limit. */
 #define STALLS_TO_GIVE_UP 20
-/* Gaps with fewer blocks than this between them, all with nothing to match, are reported as one. */
-#define GAP_BRIDGE 600
 
 #define LATE_BLOCKS_TO_DEMOTE 3
-#define LONGEST_CONFIRMATION_PAUSE HOUR
+#define LONGEST_CONFIRMATION_PAUSE (15 * MINUTE)
 
-/* The open heights of one backlog, and what has been taken from its front but not yet queued. */
-struct line {
+struct backlog {
     struct ranges heights;
     uint64_t alone_since; /* it has waited for a second operator since then; or 0 */
-    struct delivery *gap; /* held back, since the next heights may belong to it */
-    struct delivery *run; /* of blocks with nothing to match, which follows any `gap` */
+    struct outbox outbox;
 };
 
 struct agreement {
     struct sources *sources;
     struct queue *queue;
     struct ballots ballots;
-    struct line lines[BACKLOGS];
+    struct backlog backlogs[BACKLOGS];
     struct ranges unconfirmed;
-    struct ranges live; /* open heights whose ballots are live, and have something to deliver */
-    bool delivered;     /* in this pass */
+
+    /* Heights that are delivered out of order: live ones, and those that were delivered before. */
+    struct ranges urgent;
+    uint64_t live_alone_since; /* no live block has been confirmed since then; or 0 */
 
     /* When the unconfirmed heights are next gone through. */
     uint64_t next_round_at;
     unsigned rounds;
-    endpoint_set connected;
+    endpoint_set answering; /* in the last pass */
 };
 
 static struct range only(uint64_t height) {
     return (struct range){height, height};
 }
 
-const struct ranges *agreement_backlog(const struct agreement *agreement, enum backlog backlog) {
-    return &agreement->lines[backlog].heights;
+const struct ranges *agreement_backlog(const struct agreement *agreement, enum backlog_kind kind) {
+    return &agreement->backlogs[kind].heights;
 }
 
-enum backlog agreement_backlog_of(const struct agreement *agreement, uint64_t height) {
-    enum backlog backlog = 0;
-    while (backlog < BACKLOGS && !ranges_run_at(&agreement->lines[backlog].heights, height))
-        backlog++;
-    return backlog;
+enum backlog_kind agreement_backlog_of(const struct agreement *agreement, uint64_t height) {
+    enum backlog_kind kind = 0;
+    while (kind < BACKLOGS && !ranges_run_at(&agreement->backlogs[kind].heights, height))
+        kind++;
+    return kind;
 }
 
 /* The main thread is waiting for it, and not merely for its confirmation. */
@@ -98,7 +95,8 @@ bool agreement_needs(const struct agreement *agreement, const struct source *sou
 }
 
 bool agreement_takes_live(const struct agreement *agreement) {
-    return agreement->ballots.weight < LIVE_WEIGHT_LIMIT && queue_takes_live(agreement->queue);
+    return agreement->ballots.weight < LIVE_WEIGHT_LIMIT &&
+           agreement->ballots.count < 2 * BALLOT_LIMIT && queue_takes_live(agreement->queue);
 }
 
 bool agreement_is_crowded(const struct agreement *agreement) {
@@ -137,10 +135,10 @@ void agreement_vote(struct agreement *agreement, const struct source *source,
 
     if (is_awaited(agreement, height)) {
         if (ballot->live)
-            ranges_add(&agreement->live, only(height));
+            ranges_add(&agreement->urgent, only(height));
     } else if (ballot->confirmed || (ballot->delivered && txs)) {
         /* The main thread has had its place in the order, so nothing need come before it. */
-        ranges_add(&agreement->live, only(height));
+        ranges_add(&agreement->urgent, only(height));
     } else {
         tx_free(ballots_take_txs(&agreement->ballots, version));
     }
@@ -154,99 +152,50 @@ void agreement_note_lacking(struct agreement *agreement, const struct source *so
 
 /* Delivering */
 
-static void push(struct agreement *agreement, struct delivery **slot) {
-    static const char *const verbs[] = {[DELIVERY_CONFIRMED] = "confirmed",
-                                        [DELIVERY_UNCONFIRMED] = "could not confirm",
-                                        [DELIVERY_GAP] = "gave up on"};
-    struct delivery *delivery = *slot;
-    if (!delivery)
-        return;
-    log_debug("%s heights %" PRIu64 " to %" PRIu64, verbs[delivery->kind], delivery->heights.first,
-              delivery->heights.last);
-    queue_push(agreement->queue, delivery);
-    agreement->delivered = true;
-    *slot = NULL;
-}
-
-static void flush(struct agreement *agreement, struct line *line) {
-    push(agreement, &line->gap);
-    push(agreement, &line->run);
-}
-
-static bool adjoins(const struct delivery *earlier, const struct delivery *later) {
-    return earlier && earlier->heights.last + 1 == later->heights.first;
-}
-
-static void append_gap(struct agreement *agreement, struct line *line, struct delivery *gap) {
-    if (!line->gap || !adjoins(line->run ? line->run : line->gap, gap)) {
-        flush(agreement, line);
-        line->gap = gap;
-        return;
-    }
-    line->gap->heights.last = gap->heights.last;
-    delivery_free(gap);
-    delivery_free(line->run);
-    line->run = NULL;
-}
-
-/* Blocks with nothing to match go as one. */
-static void append_block(struct agreement *agreement, struct line *line, struct delivery *block) {
-    if (!block->txs && adjoins(line->run, block) && line->run->kind == block->kind &&
-        line->run->live == block->live) {
-        line->run->heights.last = block->heights.last;
-        line->run->time = block->time;
-        delivery_free(block);
-        return;
-    }
-    if (block->txs || line->run || !adjoins(line->gap, block))
-        flush(agreement, line);
-    line->run = block;
-    if (block->txs)
-        flush(agreement, line);
-}
-
-static void append_version(struct agreement *agreement, struct line *line,
-                           const struct ballot *ballot, struct version *version) {
+static void deliver_version(struct agreement *agreement, struct backlog *backlog,
+                            const struct ballot *ballot, struct version *version) {
     struct delivery *block =
         delivery_new(ballot->confirmed ? DELIVERY_CONFIRMED : DELIVERY_UNCONFIRMED,
                      only(ballot->height), ballots_take_txs(&agreement->ballots, version));
     /* A confirmation stays on the same list as what it confirms, or could overtake it. */
     block->live = ballot->live;
     block->time = version->time;
-    append_block(agreement, line, block);
+    outbox_add(&backlog->outbox, block);
 }
 
 static void stop_awaiting(struct agreement *agreement, struct range heights) {
-    ranges_remove(&agreement->lines[BACKLOG_MISSING].heights, heights);
-    ranges_remove(&agreement->lines[BACKLOG_REQUESTED].heights, heights);
-    ranges_remove(&agreement->live, heights);
+    ranges_remove(&agreement->backlogs[BACKLOG_MISSING].heights, heights);
+    ranges_remove(&agreement->backlogs[BACKLOG_REQUESTED].heights, heights);
+    ranges_remove(&agreement->urgent, heights);
 }
 
-static void deliver_confirmed(struct agreement *agreement, struct line *line,
+static void deliver_confirmed(struct agreement *agreement, struct backlog *backlog,
                               struct ballot *ballot) {
     uint64_t height = ballot->height;
     if (height > agreement->sources->checkpoint.height)
         agreement->sources->checkpoint = (struct checkpoint){height, ballot->confirmed->time};
-    append_version(agreement, line, ballot, ballot->confirmed);
+    if (ballot->live)
+        agreement->live_alone_since = 0;
+    deliver_version(agreement, backlog, ballot, ballot->confirmed);
     stop_awaiting(agreement, only(height));
-    ranges_remove(&agreement->lines[BACKLOG_TO_CONFIRM].heights, only(height));
+    ranges_remove(&agreement->backlogs[BACKLOG_TO_CONFIRM].heights, only(height));
     ranges_remove(&agreement->unconfirmed, only(height));
     ballots_remove(&agreement->ballots, height);
-    line->alone_since = 0;
+    backlog->alone_since = 0;
 }
 
 /* Every version with transactions goes, or one operator could keep an alert back by leaving it out.
  */
-static void deliver_unconfirmed(struct agreement *agreement, struct line *line,
+static void deliver_unconfirmed(struct agreement *agreement, struct backlog *backlog,
                                 struct ballot *ballot) {
     for (struct version *version = ballot->versions; version; version = version->next)
         if (version->txs || (!ballot->delivered && !version->next)) {
-            append_version(agreement, line, ballot, version);
+            deliver_version(agreement, backlog, ballot, version);
             ballot->delivered = true;
         }
     stop_awaiting(agreement, only(ballot->height));
     ranges_add(&agreement->unconfirmed, only(ballot->height));
-    ranges_add(&agreement->lines[BACKLOG_TO_CONFIRM].heights, only(ballot->height));
+    ranges_add(&agreement->backlogs[BACKLOG_TO_CONFIRM].heights, only(ballot->height));
 }
 
 /* Live blocks */
@@ -258,49 +207,49 @@ static endpoint_set same_operators(const struct sources *sources, endpoint_set s
 }
 
 /* While no other operator answers at all, only the first block waits for one. */
-static bool live_wait_is_over(const struct agreement *agreement, struct line *line,
-                              const struct ballot *ballot, struct schedule *schedule) {
+static bool live_wait_is_over(struct agreement *agreement, const struct ballot *ballot,
+                              struct schedule *schedule) {
     const struct sources *sources = agreement->sources;
-    if (!line->alone_since)
-        line->alone_since = ballot->first_vote_at;
+    if (!agreement->live_alone_since)
+        agreement->live_alone_since = ballot->first_vote_at;
     uint64_t since = ballot->first_vote_at;
     if (!quorum_reached(&sources->quorum, sources->answering | ballot->voters))
-        since = MIN(since, line->alone_since);
+        since = MIN(since, agreement->live_alone_since);
     return schedule_reached(schedule, since + CONFIRMATION_WAIT);
 }
 
-static void deliver_live(struct agreement *agreement, struct schedule *schedule) {
-    struct line *line = &agreement->lines[BACKLOG_TO_CONFIRM];
-    AUTO(ranges_clear) struct ranges live = agreement->live;
-    agreement->live = (struct ranges){0};
-    for (size_t i = 0; i < live.count; i++)
-        for (uint64_t height = live.runs[i].first; height <= live.runs[i].last; height++) {
+static void deliver_urgent(struct agreement *agreement, struct schedule *schedule) {
+    struct backlog *backlog = &agreement->backlogs[BACKLOG_TO_CONFIRM];
+    AUTO(ranges_clear) struct ranges urgent = agreement->urgent;
+    agreement->urgent = (struct ranges){0};
+    for (size_t i = 0; i < urgent.count; i++)
+        for (uint64_t height = urgent.runs[i].first; height <= urgent.runs[i].last; height++) {
             struct ballot *ballot = ballots_find(&agreement->ballots, height);
             if (!ballot || !ballot->voters)
                 continue;
             if (ballot->confirmed)
-                deliver_confirmed(agreement, line, ballot);
-            else if (!live_wait_is_over(agreement, line, ballot, schedule))
-                ranges_add(&agreement->live, only(height));
+                deliver_confirmed(agreement, backlog, ballot);
+            else if (!live_wait_is_over(agreement, ballot, schedule))
+                ranges_add(&agreement->urgent, only(height));
             else if (height <= sources_height_limit(agreement->sources))
-                deliver_unconfirmed(agreement, line, ballot);
+                deliver_unconfirmed(agreement, backlog, ballot);
             else
                 ballots_remove(&agreement->ballots, height);
         }
-    flush(agreement, line);
+    outbox_flush(&backlog->outbox);
 }
 
 /* Fetched blocks */
 
 /* It lasts for as long as another operator that may have the block is making progress. */
-static bool fetched_wait_is_over(const struct agreement *agreement, struct line *line,
+static bool fetched_wait_is_over(const struct agreement *agreement, struct backlog *backlog,
                                  const struct ballot *ballot, struct schedule *schedule) {
     const struct sources *sources = agreement->sources;
     endpoint_set no_help =
         same_operators(sources, ballot->voters) | agreement_lacking(agreement, ballot->height);
-    if (!line->alone_since)
-        line->alone_since = schedule->now;
-    uint64_t since = line->alone_since;
+    if (!backlog->alone_since)
+        backlog->alone_since = schedule->now;
+    uint64_t since = backlog->alone_since;
     for (size_t i = 0; i < sources->count; i++)
         if (!(no_help & ENDPOINT_BIT(i)))
             since = MAX(since, sources->list[i].progress_at);
@@ -325,9 +274,10 @@ static bool may_yet_supply(const struct source *source, uint64_t height,
 }
 
 /* Pruning can take millions of heights, and they make one gap, without a request for each. */
-static bool deliver_gap(struct agreement *agreement, struct line *line, struct schedule *schedule) {
+static bool deliver_gap(struct agreement *agreement, struct backlog *backlog,
+                        struct schedule *schedule) {
     const struct sources *sources = agreement->sources;
-    struct range gap = line->heights.runs[0];
+    struct range gap = backlog->heights.runs[0];
     endpoint_set lacking = agreement_lacking(agreement, gap.first);
     gap.last = MIN(gap.last, sources->tip.head.height);
     if (!lacking || gap.last < gap.first)
@@ -340,42 +290,37 @@ static bool deliver_gap(struct agreement *agreement, struct line *line, struct s
             return false;
     stop_awaiting(agreement, gap);
     ballots_remove(&agreement->ballots, gap.first);
-    append_gap(agreement, line, delivery_new(DELIVERY_GAP, gap, NULL));
+    outbox_add(&backlog->outbox, delivery_new(DELIVERY_GAP, gap, NULL));
     return true;
 }
 
 /* False if the lowest height is not decided yet. */
-static bool deliver_lowest(struct agreement *agreement, struct line *line,
+static bool deliver_lowest(struct agreement *agreement, struct backlog *backlog,
                            struct schedule *schedule) {
-    struct ballot *ballot = ballots_find(&agreement->ballots, line->heights.runs[0].first);
+    struct ballot *ballot = ballots_find(&agreement->ballots, backlog->heights.runs[0].first);
     if (!ballot || !ballot->voters)
-        return deliver_gap(agreement, line, schedule);
+        return deliver_gap(agreement, backlog, schedule);
     if (ballot->confirmed)
-        deliver_confirmed(agreement, line, ballot);
+        deliver_confirmed(agreement, backlog, ballot);
     else if (!ballot->live && ballot->height <= sources_height_limit(agreement->sources) &&
-             fetched_wait_is_over(agreement, line, ballot, schedule))
-        deliver_unconfirmed(agreement, line, ballot);
+             fetched_wait_is_over(agreement, backlog, ballot, schedule))
+        deliver_unconfirmed(agreement, backlog, ballot);
     else
         return false;
     return true;
 }
 
-static bool gap_may_grow(const struct agreement *agreement, const struct line *line) {
-    if (!line->gap || line->heights.count == 0)
-        return false;
-    uint64_t next = line->heights.runs[0].first;
-    const struct delivery *last = line->run ? line->run : line->gap;
-    return next == last->heights.last + 1 && next <= agreement->sources->tip.head.height &&
-           next - line->gap->heights.last < GAP_BRIDGE &&
-           (!line->run || line->run->kind == DELIVERY_CONFIRMED);
-}
-
-static void deliver_in_order(struct agreement *agreement, struct line *line,
+static void deliver_in_order(struct agreement *agreement, struct backlog *backlog,
                              struct schedule *schedule) {
-    while (line->heights.count > 0 && deliver_lowest(agreement, line, schedule))
+    const struct ranges *heights = &backlog->heights;
+    while (heights->count > 0 && deliver_lowest(agreement, backlog, schedule))
         continue;
-    if (!gap_may_grow(agreement, line))
-        flush(agreement, line);
+    bool more_exist =
+        heights->count > 0 && heights->runs[0].first <= agreement->sources->tip.head.height;
+    if (!more_exist)
+        backlog->alone_since = 0;
+    if (!more_exist || !outbox_gap_may_reach(&backlog->outbox, heights->runs[0].first))
+        outbox_flush(&backlog->outbox);
 }
 
 /* Heights that wait for their confirmation */
@@ -403,7 +348,7 @@ static bool can_be_confirmed(const struct agreement *agreement, endpoint_set hel
 
 /* Gives up, until the next round, on the lowest heights that nobody can confirm now. */
 static void skip_unconfirmable(struct agreement *agreement, uint64_t now) {
-    struct ranges *heights = &agreement->lines[BACKLOG_TO_CONFIRM].heights;
+    struct ranges *heights = &agreement->backlogs[BACKLOG_TO_CONFIRM].heights;
     endpoint_set helpers = heights->count ? worth_asking(agreement->sources, now) : 0;
     if (!quorum_reached(&agreement->sources->quorum, helpers))
         ranges_clear(heights);
@@ -418,12 +363,11 @@ static void skip_unconfirmable(struct agreement *agreement, uint64_t now) {
     }
 }
 
-/* A round starts when an operator connects, and otherwise after ever longer pauses. */
+/* A round starts when another source answers, and otherwise after ever longer pauses. */
 static void start_round_if_due(struct agreement *agreement, struct schedule *schedule) {
-    struct ranges *heights = &agreement->lines[BACKLOG_TO_CONFIRM].heights;
-    endpoint_set connected = agreement->sources->connected;
-    bool newcomer = connected & ~agreement->connected;
-    agreement->connected = connected;
+    struct ranges *heights = &agreement->backlogs[BACKLOG_TO_CONFIRM].heights;
+    bool newcomer = agreement->sources->answering & ~agreement->answering;
+    agreement->answering = agreement->sources->answering;
     if (newcomer || agreement->unconfirmed.count == 0)
         agreement->rounds = 0;
     if (agreement->unconfirmed.count == 0 ||
@@ -441,19 +385,17 @@ static bool is_not_awaited(const void *context, const struct ballot *ballot) {
     return !is_awaited(context, ballot->height);
 }
 
-bool agreement_deliver(struct agreement *agreement, struct schedule *schedule) {
-    agreement->delivered = false;
+void agreement_deliver(struct agreement *agreement, struct schedule *schedule) {
     if (agreement->sources->reset)
-        return false;
-    deliver_in_order(agreement, &agreement->lines[BACKLOG_MISSING], schedule);
-    deliver_live(agreement, schedule);
-    deliver_in_order(agreement, &agreement->lines[BACKLOG_REQUESTED], schedule);
+        return;
+    deliver_in_order(agreement, &agreement->backlogs[BACKLOG_MISSING], schedule);
+    deliver_urgent(agreement, schedule);
+    deliver_in_order(agreement, &agreement->backlogs[BACKLOG_REQUESTED], schedule);
     if (agreement->ballots.count > BALLOT_LIMIT)
         ballots_remove_if(&agreement->ballots, is_not_awaited, agreement);
     skip_unconfirmable(agreement, schedule->now);
     start_round_if_due(agreement, schedule);
     skip_unconfirmable(agreement, schedule->now);
-    return agreement->delivered;
 }
 
 /* What is left of a delivered ballot has no transactions to deliver again. */
@@ -464,7 +406,7 @@ static bool is_requested_again(const void *context, const struct ballot *ballot)
 }
 
 void agreement_request(struct agreement *agreement, const struct ranges *heights) {
-    ranges_add_within(&agreement->lines[BACKLOG_REQUESTED].heights, heights,
+    ranges_add_within(&agreement->backlogs[BACKLOG_REQUESTED].heights, heights,
                       (struct range){1, UINT64_MAX});
     ballots_remove_if(&agreement->ballots, is_requested_again, agreement);
 }
@@ -474,20 +416,22 @@ struct agreement *agreement_new(struct sources *sources, struct queue *queue,
     struct agreement *agreement = NEW(struct agreement);
     agreement->sources = sources;
     agreement->queue = queue;
-    ranges_add_within(&agreement->lines[BACKLOG_MISSING].heights, missing,
+    for (size_t kind = 0; kind < BACKLOGS; kind++)
+        agreement->backlogs[kind].outbox.queue = queue;
+    ranges_add_within(&agreement->backlogs[BACKLOG_MISSING].heights, missing,
                       (struct range){1, UINT64_MAX});
     ranges_add_within(&agreement->unconfirmed, unconfirmed, (struct range){1, HEIGHT_MAX});
     return agreement;
 }
 
 void agreement_free(struct agreement *agreement) {
-    for (struct line *line = agreement->lines; line < agreement->lines + BACKLOGS; line++) {
-        ranges_clear(&line->heights);
-        delivery_free(line->gap);
-        delivery_free(line->run);
+    for (struct backlog *backlog = agreement->backlogs; backlog < agreement->backlogs + BACKLOGS;
+         backlog++) {
+        ranges_clear(&backlog->heights);
+        outbox_clear(&backlog->outbox);
     }
     ranges_clear(&agreement->unconfirmed);
-    ranges_clear(&agreement->live);
+    ranges_clear(&agreement->urgent);
     ballots_clear(&agreement->ballots);
     free(agreement);
 }

@@ -13,7 +13,7 @@
 #include "feed/source.h"
 
 /* The heights that are open, by urgency. One that is in several counts for the first. */
-enum backlog {
+enum backlog_kind {
     BACKLOG_MISSING,    /* never delivered, the future included */
     BACKLOG_REQUESTED,  /* to be delivered again */
     BACKLOG_TO_CONFIRM, /* delivered as unconfirmed, and worth asking about now */
@@ -36,13 +36,13 @@ void agreement_vote(struct agreement *agreement, const struct source *source,
 void agreement_note_lacking(struct agreement *agreement, const struct source *source,
                             uint64_t height);
 
-/* Delivers what has been decided. True if anything was. */
-bool agreement_deliver(struct agreement *agreement, struct schedule *schedule);
+/* Delivers what has been decided. */
+void agreement_deliver(struct agreement *agreement, struct schedule *schedule);
 
-const struct ranges *agreement_backlog(const struct agreement *agreement, enum backlog backlog);
+const struct ranges *agreement_backlog(const struct agreement *agreement, enum backlog_kind kind);
 
 /* BACKLOGS if the height is not open. */
-enum backlog agreement_backlog_of(const struct agreement *agreement, uint64_t height);
+enum backlog_kind agreement_backlog_of(const struct agreement *agreement, uint64_t height);
 
 /* The height is open, the source's operator has not voted on it, and the source may have it. */
 bool agreement_needs(const struct agreement *agreement, const struct source *source,

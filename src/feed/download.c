@@ -15,11 +15,12 @@
 /* A node stores a block, then executes it, then indexes it. This near its tip, wait for that. */
 #define UNSETTLED_BLOCKS 3
 
-/* How many answers in a row it takes to believe that a source has pruned a height, that it refuses
- * a block or a method, and that it lacks a block for which its answers are merely unusable. */
-#define PRUNING_TO_BELIEVE 10
-#define REFUSALS_TO_BELIEVE 4
+/* Behind a balancer each answer may be another backend's. So it takes this many in a row to believe
+ * that a source has pruned a height, or refuses a block or a method. */
+#define REFUSALS_TO_BELIEVE 10
+/* The same where it has supplied the like before, or where its answers are merely unusable. */
 #define DOUBTS_TO_BELIEVE 40
+#define OVERSIZE_ANSWERS_TO_BELIEVE 4
 
 enum request {
     REQUEST_HEADERS,
@@ -82,7 +83,8 @@ static void finish_slot(struct download *download, size_t index) {
 }
 
 static bool can_use(const struct source *source, enum block_method method) {
-    return source->refusals[method] < REFUSALS_TO_BELIEVE &&
+    return source->refusals[method] <
+               (source->has_served[method] ? DOUBTS_TO_BELIEVE : REFUSALS_TO_BELIEVE) &&
            (method == BY_RESULTS || source->endpoint->status.indexed);
 }
 
@@ -233,6 +235,7 @@ static void absorb_blocks(struct download *download, const struct view *results)
                          : block_from_results(&slot->header, results[0], results[1], &txs);
         if (whole) {
             download->source->refusals[method_of(download)] = 0;
+            download->source->has_served[method_of(download)] = true;
             vote(download, download->planned[i], txs);
         }
         slot->first_way_failed |= download->request == REQUEST_SEARCH && results[0].at;
@@ -262,7 +265,8 @@ static bool note_pruning(struct source *source, uint64_t height, const char *rea
     if (lowest <= height || lowest > source->head.height)
         return false;
     source->pruning_claim = source->pruning_answers ? MIN(source->pruning_claim, lowest) : lowest;
-    if (++source->pruning_answers == PRUNING_TO_BELIEVE) {
+    bool had_it = source->lowest_supplied && source->lowest_supplied <= height;
+    if (++source->pruning_answers >= (had_it ? DOUBTS_TO_BELIEVE : REFUSALS_TO_BELIEVE)) {
         source->pruned_below = MAX(source->pruned_below, source->pruning_claim);
         source->pruning_answers = 0;
     }
@@ -273,20 +277,21 @@ static void note_miss(struct download *download, const struct rpc_answers *answe
                       const char *reason) {
     struct source *source = download->source;
     uint64_t height = download_next(download);
-    bool refused = answers->too_large || (height + UNSETTLED_BLOCKS < source->head.height &&
-                                          mentions(reason, "could not find results"));
+    bool refused = height + UNSETTLED_BLOCKS < source->head.height &&
+                   mentions(reason, "could not find results");
+    unsigned enough = refused ? REFUSALS_TO_BELIEVE : DOUBTS_TO_BELIEVE;
     /* A block that the node has not reached is not one that it lacks. */
     if (!mentions(reason, "current blockchain height"))
         download->misses++;
     struct fault fault;
     fail(&fault, FAULT_UNAVAILABLE, "%s did not supply block %" PRIu64 ": %s",
          source->endpoint->name, height, reason);
-    if (download->misses >= (refused ? REFUSALS_TO_BELIEVE : DOUBTS_TO_BELIEVE)) {
+    if (download->misses >= (answers->too_large ? OVERSIZE_ANSWERS_TO_BELIEVE : enough)) {
         log_debug("%s", fault.message);
         agreement_note_lacking(download->agreement, source, height);
         /* A node that has lost results refuses block after block, and is now believed at once. */
         download->misses = REFUSALS_TO_BELIEVE;
-    } else if (!answers->fault || answers->too_large) {
+    } else if (!refused && (!answers->fault || answers->too_large)) {
         endpoint_failed(source->endpoint, &fault);
     }
 }
@@ -317,6 +322,18 @@ static void judge_missing_header(struct download *download, const struct rpc_ans
         note_miss(download, answers, reason);
 }
 
+static void note_refused_method(struct download *download, const struct rpc_answers *answers,
+                                const char *reason) {
+    struct source *source = download->source;
+    source->refusals[method_of(download)]++;
+    /* The other way may be open, or another backend may have this one. */
+    download->slots[download->next].first_way_failed = download->request == REQUEST_SEARCH;
+    if (!answers->fault && !can_use(source, BY_SEARCH) && !can_use(source, BY_RESULTS))
+        source_failed(source, reason);
+    /* Its status is checked before each try, so the pause grows only if that is refused too. */
+    source->endpoint->failures = 0;
+}
+
 static void judge_missing_txs(struct download *download, const struct rpc_answers *answers,
                               const char *reason) {
     struct source *source = download->source;
@@ -324,12 +341,22 @@ static void judge_missing_txs(struct download *download, const struct rpc_answer
         download->one_at_a_time = true;
         return;
     }
-    source->refusals[method_of(download)] += refuses_method(answers, reason);
+    if (refuses_method(answers, reason)) {
+        note_refused_method(download, answers, reason);
+        return;
+    }
     bool other_way_is_left = download->request == REQUEST_SEARCH && can_use(source, BY_RESULTS);
     download->slots[download->next].first_way_failed = other_way_is_left;
     if (!other_way_is_left &&
         (answers->fault || !note_pruning(source, download_next(download), reason)))
         note_miss(download, answers, reason);
+}
+
+static void note_supplied(struct source *source, uint64_t height) {
+    if (height < source->pruning_claim)
+        source->pruning_answers = 0;
+    if (!source->lowest_supplied || height < source->lowest_supplied)
+        source->lowest_supplied = height;
 }
 
 bool download_absorb(struct download *download, const struct rpc_answers *answers) {
@@ -343,8 +370,7 @@ bool download_absorb(struct download *download, const struct rpc_answers *answer
         return !answers->fault;
     if (slot->state != state_before) {
         download->misses = 0;
-        if (slot->header.height < download->source->pruning_claim)
-            download->source->pruning_answers = 0;
+        note_supplied(download->source, slot->header.height);
         return true;
     }
     if (answers->aborted || answers->rate_limited)

@@ -16,7 +16,6 @@
 /* A source that has left us without any answer for this long is no longer counted on. */
 #define ANSWER_PATIENCE (5 * SECOND)
 
-#define FRESH_STATUS (100 * MILLISECOND)
 #define QUEUE_POLL (20 * MILLISECOND)
 
 /* A download and its request. */
@@ -24,10 +23,17 @@ struct job {
     struct fetcher *fetcher;
     struct source *source;
     struct download *download;
-    enum backlog backlog;
+    enum backlog_kind kind;
     bool advanced;
     uint64_t asked_at; /* 0 unless a request is out */
     struct job *next;
+};
+
+/* What a source keeps us waiting for. */
+struct wait {
+    uint64_t answer_since; /* or 0 */
+    unsigned checks;       /* of its status, since it last had the height that was wanted */
+    uint64_t next_check_at;
 };
 
 struct fetcher {
@@ -35,8 +41,8 @@ struct fetcher {
     struct agreement *agreement;
     struct queue *queue;
     struct http *http;
-    struct job *jobs;                      /* the oldest first */
-    uint64_t waiting_since[ENDPOINTS_MAX]; /* for each source's next answer, or 0 */
+    struct job *jobs; /* the oldest first */
+    struct wait waits[ENDPOINTS_MAX];
 };
 
 static size_t index_of(const struct source *source) {
@@ -59,18 +65,19 @@ static bool is_being_fetched(const struct fetcher *fetcher, const struct source 
 
 /* It will come without being asked for. */
 static bool is_on_its_way(const struct source *source, uint64_t height) {
-    return source->joined && height > source->streamed;
+    return source->joined && !source->polled && height > source->streamed;
 }
 
 static bool is_overdue(const struct fetcher *fetcher, const struct source *source,
                        const struct ballot *ballot, struct schedule *schedule) {
-    uint64_t waiting_since = fetcher->waiting_since[index_of(source)];
+    uint64_t waiting_since = fetcher->waits[index_of(source)].answer_since;
     if (waiting_since && schedule_reached(schedule, waiting_since + ANSWER_PATIENCE))
         return true;
     if (!ballot || !ballot->voters)
         return false;
     /* Progress on old blocks is no excuse for a new one. */
-    uint64_t since = MAX(ballot->first_vote_at, ballot->live ? 0 : source->progress_at);
+    uint64_t since =
+        MAX(ballot->first_vote_at, ballot->live && !ballot->delivered ? 0 : source->progress_at);
     return schedule_reached(schedule, since + SPARE_DELAY);
 }
 
@@ -110,15 +117,25 @@ static bool is_to_be_asked(const struct fetcher *fetcher, const struct source *s
 
 /* Requests */
 
-/* False if its status must come first. A source that has just said that it is lower has failed. */
-static bool is_known_to_reach(struct source *source, uint64_t height, uint64_t now) {
+/* False if its status must come first. While that says it is lower, it is asked ever more rarely.
+ */
+static bool is_known_to_reach(struct fetcher *fetcher, struct source *source, uint64_t height,
+                              struct schedule *schedule) {
+    struct wait *wait = &fetcher->waits[index_of(source)];
     bool checked = source->endpoint->checked && source->head_at;
-    if (checked && source->head.height >= height)
+    if (checked && source->head.height >= height) {
+        wait->checks = 0;
         return true;
-    if (checked && !source->checking_since && now < source->head_at + FRESH_STATUS) {
+    }
+    if (source->checking_since ||
+        (checked && wait->checks && !schedule_reached(schedule, wait->next_check_at)))
+        return false;
+    if (checked && wait->checks && height + TOLERATED_LAG < source->all->tip.head.height) {
         source_failed(source, "it is behind the chain");
         source->all->changed(source->all->context);
     } else {
+        wait->next_check_at =
+            schedule->now + clock_backoff(++wait->checks, source->endpoint->network->stall_timeout);
         source_check(source);
     }
     return false;
@@ -138,8 +155,8 @@ static void on_answers(void *context, const struct rpc_answers *answers) {
 }
 
 static bool has_lowest_height(const struct job *job) {
-    for (enum backlog backlog = 0; backlog < BACKLOGS; backlog++) {
-        const struct ranges *heights = agreement_backlog(job->fetcher->agreement, backlog);
+    for (enum backlog_kind kind = 0; kind < BACKLOGS; kind++) {
+        const struct ranges *heights = agreement_backlog(job->fetcher->agreement, kind);
         if (heights->count > 0 && download_has(job->download, heights->runs[0].first))
             return true;
     }
@@ -147,16 +164,17 @@ static bool has_lowest_height(const struct job *job) {
 }
 
 /* A subscription that is being set up goes first, or a rate limit would hold up the live blocks. */
-static bool is_ready_for(struct source *source, uint64_t height, struct schedule *schedule) {
+static bool is_ready_for(struct fetcher *fetcher, struct source *source, uint64_t height,
+                         struct schedule *schedule) {
     if (source->followed_since && !source->connected && !source->stalled &&
         !schedule_reached(schedule, source->followed_since + CONFIRMATION_WAIT))
         return false;
-    return can_be_asked(source, schedule) && is_known_to_reach(source, height, schedule->now);
+    return can_be_asked(source, schedule) && is_known_to_reach(fetcher, source, height, schedule);
 }
 
 static void send_request(struct job *job, struct schedule *schedule) {
     struct fetcher *fetcher = job->fetcher;
-    if (!is_ready_for(job->source, download_next(job->download), schedule))
+    if (!is_ready_for(fetcher, job->source, download_next(job->download), schedule))
         return;
     if (!queue_takes_fetched(fetcher->queue)) {
         /* Polled, so that the main thread's pace shows in no request's timing. */
@@ -197,10 +215,10 @@ static bool step(struct cursor *cursor) {
 }
 
 static bool may_start_another(const struct fetcher *fetcher, const struct source *source,
-                              enum backlog backlog) {
+                              enum backlog_kind kind) {
     size_t count = 0;
     for (const struct job *job = fetcher->jobs; job; job = job->next)
-        if (job->source == source && job->backlog == backlog &&
+        if (job->source == source && job->kind == kind &&
             (!job->advanced || ++count == PARALLEL_DOWNLOADS))
             return false;
     return !agreement_is_crowded(fetcher->agreement);
@@ -218,12 +236,13 @@ static bool has_partner(const struct fetcher *fetcher, const struct source *sour
 }
 
 static bool belongs_in_download(const struct fetcher *fetcher, const struct source *source,
-                                enum backlog backlog, uint64_t height, struct schedule *schedule) {
+                                enum backlog_kind kind, uint64_t height,
+                                struct schedule *schedule) {
     return is_to_be_asked(fetcher, source, height, schedule) &&
-           agreement_backlog_of(fetcher->agreement, height) == backlog;
+           agreement_backlog_of(fetcher->agreement, height) == kind;
 }
 
-static void add_job(struct fetcher *fetcher, struct source *source, enum backlog backlog,
+static void add_job(struct fetcher *fetcher, struct source *source, enum backlog_kind kind,
                     struct cursor cursor, struct schedule *schedule) {
     struct job **link = &fetcher->jobs;
     while (*link)
@@ -231,26 +250,26 @@ static void add_job(struct fetcher *fetcher, struct source *source, enum backlog
     struct download *download = download_new(source, fetcher->agreement, cursor.height);
     cursor.last = MIN(MIN(cursor.last, source->head.height), cursor.height + DOWNLOAD_SPAN - 1);
     do
-        if (belongs_in_download(fetcher, source, backlog, cursor.height, schedule))
+        if (belongs_in_download(fetcher, source, kind, cursor.height, schedule))
             download_add(download, cursor.height);
     while (step(&cursor));
     *link = NEW(struct job);
-    **link = (struct job){fetcher, source, download, backlog, false, 0, NULL};
+    **link = (struct job){fetcher, source, download, kind, false, 0, NULL};
     send_request(*link, schedule);
 }
 
 /* The lowest height may always have a download, since all the others wait for it. */
-static void start_download(struct fetcher *fetcher, struct source *source, enum backlog backlog,
+static void start_download(struct fetcher *fetcher, struct source *source, enum backlog_kind kind,
                            struct schedule *schedule) {
-    struct cursor cursor = {.heights = agreement_backlog(fetcher->agreement, backlog),
+    struct cursor cursor = {.heights = agreement_backlog(fetcher->agreement, kind),
                             .last = highest_claimed(fetcher->sources)};
-    size_t reach = may_start_another(fetcher, source, backlog) ? WINDOW : 1;
+    size_t reach = may_start_another(fetcher, source, kind) ? WINDOW : 1;
     for (size_t place = 0; place < reach && step(&cursor); place++) {
-        if (!belongs_in_download(fetcher, source, backlog, cursor.height, schedule))
+        if (!belongs_in_download(fetcher, source, kind, cursor.height, schedule))
             continue;
-        if (is_ready_for(source, cursor.height, schedule) &&
-            (backlog != BACKLOG_TO_CONFIRM || has_partner(fetcher, source, cursor.height)))
-            add_job(fetcher, source, backlog, cursor, schedule);
+        if (is_ready_for(fetcher, source, cursor.height, schedule) &&
+            (kind != BACKLOG_TO_CONFIRM || has_partner(fetcher, source, cursor.height)))
+            add_job(fetcher, source, kind, cursor, schedule);
         return;
     }
 }
@@ -278,9 +297,9 @@ static void remove_finished_jobs(struct fetcher *fetcher) {
 
 static void note_waiting(struct fetcher *fetcher) {
     for (size_t i = 0; i < fetcher->sources->count; i++)
-        fetcher->waiting_since[i] = fetcher->sources->list[i].checking_since;
+        fetcher->waits[i].answer_since = fetcher->sources->list[i].checking_since;
     for (const struct job *job = fetcher->jobs; job; job = job->next) {
-        uint64_t *since = &fetcher->waiting_since[index_of(job->source)];
+        uint64_t *since = &fetcher->waits[index_of(job->source)].answer_since;
         if (job->asked_at && (!*since || job->asked_at < *since))
             *since = MAX(job->asked_at, job->source->progress_at);
     }
@@ -296,8 +315,8 @@ void fetcher_update(struct fetcher *fetcher, struct schedule *schedule) {
             send_request(job, schedule);
     for (size_t rank = 0; rank < sources->count; rank++) {
         note_waiting(fetcher);
-        for (enum backlog backlog = 0; backlog < BACKLOGS; backlog++)
-            start_download(fetcher, sources->ranking.order[rank], backlog, schedule);
+        for (enum backlog_kind kind = 0; kind < BACKLOGS; kind++)
+            start_download(fetcher, sources->ranking.order[rank], kind, schedule);
     }
 }
 

@@ -48,13 +48,15 @@ struct follower {
     void *context;
 };
 
-/* The highest missing height that no connected source will bring by itself, or has brought. */
+/* The highest missing height that has not come live and will not. Where a source is polled,
+ * fetching its newest block is the way that it comes. */
 static uint64_t highest_owed(const struct worker *worker) {
     const struct sources *sources = &worker->sources;
     uint64_t tip = sources->tip.head.height, passed = tip, owed = MIN(worker->status.owed, tip);
-    for (size_t i = 0; i < sources->count; i++)
-        if (sources->list[i].connected && sources->answering & ENDPOINT_BIT(i))
-            passed = MIN(passed, sources->list[i].streamed);
+    for (const struct source *source = sources->list; source < sources->list + sources->count;
+         source++)
+        if (source->connected && sources->answering & source->bit)
+            passed = MIN(passed, source->polled ? source->streamed - 1 : source->streamed);
     const struct ranges *missing = agreement_backlog(worker->agreement, BACKLOG_MISSING);
     for (size_t i = missing->count; i-- > 0;)
         for (uint64_t height = MIN(missing->runs[i].last, passed);
@@ -141,9 +143,10 @@ static int run_pass(sd_event_source *source, void *context) {
     struct schedule schedule = {.now = clock_now(), .next_pass = UINT64_MAX};
     sources_update(&worker->sources, &schedule);
     selection_update(worker->selection, &schedule);
-    bool delivered = agreement_deliver(worker->agreement, &schedule);
+    uint64_t pushed = queue_push_count(follower->queue);
+    agreement_deliver(worker->agreement, &schedule);
     fetcher_update(worker->fetcher, &schedule);
-    publish(follower, delivered);
+    publish(follower, queue_push_count(follower->queue) > pushed);
     timer_stop(worker->pass_later);
     timer_fire_by(worker->pass_later, schedule.next_pass);
     return 0;

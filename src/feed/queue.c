@@ -16,6 +16,7 @@ struct list {
 struct queue {
     pthread_mutex_t lock;
     struct list live, fetched;
+    uint64_t push_count;
 };
 
 struct delivery *delivery_new(enum delivery_kind kind, struct range heights, struct tx *txs) {
@@ -51,6 +52,11 @@ void queue_push(struct queue *queue, struct delivery *delivery) {
     list->last = delivery;
     list->weight += delivery->weight;
     pthread_mutex_unlock(&queue->lock);
+    queue->push_count++;
+}
+
+uint64_t queue_push_count(const struct queue *queue) {
+    return queue->push_count;
 }
 
 struct delivery *queue_pop(struct queue *queue) {

@@ -36,6 +36,9 @@ void queue_push(struct queue *queue, struct delivery *delivery);
 /* Live deliveries come first. NULL if there is none. */
 struct delivery *queue_pop(struct queue *queue);
 
+/* How many there have ever been. Only for the thread that pushes. */
+uint64_t queue_push_count(const struct queue *queue);
+
 /* Producers check these first, which is what bounds the queue. */
 bool queue_takes_live(struct queue *queue);
 bool queue_takes_fetched(struct queue *queue);

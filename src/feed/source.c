@@ -77,7 +77,7 @@ static void on_checkpoint_header(void *context, const struct rpc_answers *answer
                     &header))
         source->other_chain =
             sources_is_after_reset(source->all, &(struct head){header.height, header.time, false});
-    source->compared = !answers->aborted;
+    source->compared = !answers->aborted && !source->other_chain;
     finish_check(source, !answers->aborted);
 }
 
@@ -89,7 +89,7 @@ static void on_status(void *context, const struct fault *fault) {
         finish_check(source, false);
     } else if (head.height <= checkpoint->height || !checkpoint->height) {
         source->other_chain = sources_is_after_reset(source->all, &head);
-        source->compared = true;
+        source->compared = !source->other_chain;
         finish_check(source, true);
     } else if (source->compared) {
         finish_check(source, true);
@@ -154,6 +154,8 @@ void sources_update(struct sources *sources, struct schedule *schedule) {
         sources->tip = quorum_tip(&sources->quorum, on_new_chain, heads);
     else if (tip.confirmed || (sources->answering && !awaits_answer(sources, schedule)))
         sources->tip = tip;
+    else
+        sources->tip.confirmed = false;
 }
 
 uint64_t sources_height_limit(const struct sources *sources) {
@@ -169,6 +171,7 @@ void sources_forgive(struct sources *sources) {
         source->pruned_below = source->pruning_answers = 0;
         memset(source->refusals, 0, sizeof(source->refusals));
         source->endpoint->failures = MIN(source->endpoint->failures, 1);
+        source->endpoint->retry_at = source->endpoint->resume_at;
     }
 }
 

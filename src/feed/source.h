@@ -36,10 +36,12 @@ struct source {
 
     /* Kept by its downloads */
     uint64_t progress_at;             /* when one last advanced */
+    uint64_t lowest_supplied;         /* or 0 */
     uint64_t pruned_below;            /* 0 until it has said so often enough */
     unsigned pruning_answers;         /* in a row */
     uint64_t pruning_claim;           /* the lowest height that any of those said it has */
     unsigned refusals[BLOCK_METHODS]; /* in a row */
+    bool has_served[BLOCK_METHODS];
 
     /* Its record */
     uint64_t outvoted;

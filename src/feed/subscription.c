@@ -135,14 +135,16 @@ static void take_header(struct subscription *subscription, const struct header *
     struct source *source = subscription->source;
     if (subscription->doubted.height)
         settle_doubt(subscription, header->height == subscription->doubted.height + 1);
-    if (!source->other_chain &&
-        sources_is_after_reset(source->all, &(struct head){header->height, header->time, false})) {
+    bool after_reset =
+        sources_is_after_reset(source->all, &(struct head){header->height, header->time, false});
+    if (after_reset != source->other_chain) {
         source->compared = false;
         source_check(source);
-    } else if (header->height > source->head.height + 1) {
+    }
+    if (header->height > source->head.height + 1) {
         subscription->doubted = *header;
         source_check(source);
-    } else {
+    } else if (!after_reset || source->other_chain) {
         believe_header(subscription, header);
     }
 }
@@ -307,6 +309,7 @@ static void take_polled_status(struct subscription *subscription) {
         note_new_block(subscription, source->head.height);
     }
     subscription->newest = source->streamed = source->head.height;
+    source->joined = MIN(source->joined, source->head.height);
     timer_start(subscription->poll_timer, MAX(pause, SHORTEST_POLL));
 }
 

@@ -1,12 +1,13 @@
 """No single operator decides what is recorded, where the chain is, or what counts as lost."""
 
-from datetime import datetime, timezone
+import re
+from pathlib import Path
 
 import pytest
 from outages import amounts, gaps, offline, pay, wait_status
 
 from harness import wait_until
-from node import ALICE, BOB, CAROL, Chain, Token
+from node import ALICE, BOB, CAROL
 from node.feed import Event
 from node.lies import LIES
 
@@ -217,3 +218,34 @@ def test_a_false_header_from_the_only_operator(chain, node, token, daemon):
     assert daemon.status()["tip"] == chain.height
     pay(token, 1, 2, 3, 4)
     assert amounts(daemon.settled(ALICE)) == [1, 2, 3, 4]
+
+
+def test_more_unconfirmed_blocks_than_are_remembered(chain, token, nodes, make_daemon):
+    daemon = make_daemon(*nodes[:2], stall_timeout="2s")
+    daemon.watch(token, ALICE)
+    nodes[1].rpc.stop()
+    with offline(daemon):
+        pay(token, 1)
+        chain.advance(20_000)
+        pay(token, 2)
+    chain.start_ticker()
+    daemon.wait_records(2)
+    nodes[1].rpc.start()
+    wait_until(lambda: sorted(amounts(exact(daemon))) == [1, 2], daemon.status)
+
+
+@pytest.mark.threads
+def test_a_block_wakes_the_main_thread_once(chain, token, nodes, make_daemon):
+    def wake_ups():
+        status = Path(f"/proc/{daemon.pid}/status").read_text()
+        return int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.MULTILINE)[1])
+
+    daemon = make_daemon(*nodes)
+    daemon.watch(token, ALICE)
+    wait_following(daemon, True, True, False)
+    before = wake_ups()
+    for _ in range(50):
+        chain.commit(*(token.transfer(BOB, CAROL, 1) for _ in range(3)))
+        for node in nodes:
+            node.feed.ping()
+    assert wake_ups() - before <= 70

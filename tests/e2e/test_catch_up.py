@@ -149,14 +149,15 @@ def test_an_endpoint_that_claims_a_height_far_ahead(chain, token, make_node, mak
     ahead, honest = make_node(Chain(blocks=5000)), make_node()
     daemon = make_daemon(honest, stall_timeout="2s")
     daemon.watch(token, ALICE)
-    ahead.faults.max_subscriptions, ahead.faults.empty = 0, {"blockchain"}
     with offline(daemon):
         daemon.configure(rpc=[ahead.rpc.url, honest.rpc.url], stall_timeout="2s")
     chain.start_ticker()
-    daemon.wait_subscribed()
-    ahead.stop()
+    ahead.chain.start_ticker()
     pay(token, 1)
-    assert len(daemon.settled(ALICE)) == 1
+    wait_until(lambda: 1 in amounts(daemon.history()), "the payment")
+    ahead.chain.stop_ticker()
+    assert daemon.status()["tip"] <= chain.height
+    assert gaps(daemon.history()) == []
 
 
 def test_blocks_without_an_index_or_results_are_one_gap(chain, node, token, daemon):

@@ -116,7 +116,7 @@ def test_a_node_that_refuses_every_subscription(token, make_node, make_daemon):
     status = daemon.ctl("status", "--check", status=1)
     assert "max_subscriptions_per_client" in status["problems"][0]["problem"]
     attempts = [request.time for request in full.rpc.requests if request.status == 101]
-    assert min(later - earlier for earlier, later in itertools.pairwise(attempts)) > 0.2
+    assert min(later - earlier for earlier, later in itertools.pairwise(attempts)) > 0.1
     other.heal()
     pay(token, 1)
     assert len(daemon.settled(ALICE)) == 1

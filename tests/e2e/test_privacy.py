@@ -41,16 +41,17 @@ def visible(request):
 
 
 def traffic(daemon):
-    """Once it is idle. It asks over the socket, as `snip52ctl wait` would add a request."""
-    node = daemon.nodes[0]
+    """For each node, once idle. It asks over the socket: `snip52ctl wait` would add a request."""
     with daemon.connect() as client:
 
         def idle():
             status = client.call("status")
-            return status["caught_up"] and status["scanned"] == node.chain.height
+            following = sum(each.get("following", 0) for each in status["endpoints"])
+            done = status["scanned"] == daemon.nodes[0].chain.height
+            return status["caught_up"] and done and following == min(2, len(daemon.nodes))
 
         wait_until(idle, "the scan")
-    return Counter(map(visible, node.rpc.requests + node.lcd.requests))
+    return [Counter(map(visible, node.rpc.requests + node.lcd.requests)) for node in daemon.nodes]
 
 
 @pytest.mark.threads
@@ -90,6 +91,38 @@ def test_a_node_cannot_tell_a_recipient_from_a_bystander(
 
     told_to_rpc = repr(recipient.nodes[0].rpc.requests)
     assert not re.search("secret1|snip52|wasm|[0-9A-F]{64}", told_to_rpc)
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("live", [True, False], ids=["live", "catch-up"])
+@pytest.mark.parametrize("lie", [None, "stripped", "repeated"])
+def test_no_operator_can_tell_even_when_they_disagree(
+    chain, token, messenger, make_node, make_daemon, lie, live
+):
+    def start(account):
+        nodes = [make_node() for _ in range(3)]
+        daemon = make_daemon(*nodes, lcd=nodes[0].lcd.url, stall_timeout="1h", new_home=True)
+        for contract in (token, messenger):
+            daemon.add(contract, account)
+            traffic(daemon)
+        nodes[0].faults.lie = lie
+        return daemon
+
+    def settled_traffic(daemon):
+        if lie:
+            wait_until(lambda: not daemon.nodes[0].feed.subscriptions, "the liar to be left")
+        return traffic(daemon)
+
+    both = recipient, bystander = start(ALICE), start(CAROL)
+    for daemon in () if live else both:
+        daemon.stop()
+    notify_alice(chain, token, messenger)
+    for daemon in () if live else both:
+        daemon.start()
+    recipient.wait_records(5)
+    assert settled_traffic(recipient) == settled_traffic(bystander)
+    assert bystander.history() == []
+    assert bool(bystander.nodes[2].rpc.calls("tx_search")) == bool(lie)
 
 
 @pytest.mark.threads

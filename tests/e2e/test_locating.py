@@ -1,0 +1,62 @@
+"""Where a watch starts: at the tip, or at a date, as the operators agree."""
+
+import json
+import random
+from datetime import datetime, timezone
+
+import pytest
+
+from node import ALICE, Chain, Token, address
+
+
+def date_of(chain, height):
+    return datetime.fromtimestamp(chain.time(height), timezone.utc).isoformat()
+
+
+@pytest.mark.parametrize("place", range(3))
+def test_a_liar_does_not_move_a_date(chain, token, make_node, make_daemon, place):
+    nodes = [make_node() for _ in range(3)]
+    nodes[place].faults.lie = "time"
+    daemon = make_daemon(*nodes)
+    daemon.add(token, ALICE, "--since", date_of(chain, 50))
+    assert daemon.ctl("list")["since"] == 50
+
+
+def test_a_hanging_operator_does_not_hold_up_an_add(chain, token, make_node, make_daemon):
+    nodes = make_node(), make_node()
+    nodes[0].faults.rpc.hang = True
+    daemon = make_daemon(*nodes, stall_timeout="1h")
+    daemon.add(token, ALICE, "--since", date_of(chain, 50))
+    assert daemon.ctl("list")["since"] == 50
+
+
+def test_a_date_on_a_chain_whose_pace_changed(chain, token, node, daemon):
+    with chain.backdated(100_000, block_time=30):
+        chain.advance(3000)
+    with chain.backdated(10_000, block_time=1):
+        chain.advance(10_000)
+    for height in (1, 2, 101, 1500, 3101, 3102, 9000, 13_000):
+        daemon.add(token, address(height), f"w{height}", "--since", date_of(chain, height))
+    assert all(watch["name"] == f"w{watch['since']}" for watch in daemon.ctl_lines("list"))
+
+
+def test_300_dates_cost_about_a_request_each(make_node, make_daemon):
+    chain = Chain(blocks=1_000_000)
+    token, nodes = Token(chain), [make_node(chain), make_node(chain)]
+    daemon = make_daemon(*nodes)
+    heights = random.Random(1).sample(range(1, chain.height), 300)
+    lines = [
+        {
+            "name": f"w{height}",
+            "contract": str(token),
+            "address": address(height),
+            "viewing_key": token.viewing_key(address(height)),
+            "since": date_of(chain, height),
+        }
+        for height in heights
+    ]
+    daemon.run("import", "-", input="".join(json.dumps(line) + "\n" for line in lines), timeout=300)
+    assert sorted(watch["since"] for watch in daemon.ctl_lines("list")) == sorted(heights)
+    # The look back has begun as well, in batches of ten calls.
+    for node in nodes:
+        assert sum(len(request.calls) <= 2 for request in list(node.rpc.requests)) <= 400
