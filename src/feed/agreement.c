@@ -248,7 +248,7 @@ static bool fetched_wait_is_over(const struct agreement *agreement, struct backl
     endpoint_set no_help =
         same_operators(sources, ballot->voters) | agreement_lacking(agreement, ballot->height);
     if (!backlog->alone_since)
-        backlog->alone_since = schedule->now;
+        backlog->alone_since = sources->alone_since ? sources->alone_since : schedule->now;
     uint64_t since = backlog->alone_since;
     for (size_t i = 0; i < sources->count; i++)
         if (!(no_help & ENDPOINT_BIT(i)))

@@ -73,6 +73,9 @@ static bool is_overdue(const struct fetcher *fetcher, const struct source *sourc
     uint64_t waiting_since = fetcher->waits[index_of(source)].answer_since;
     if (waiting_since && schedule_reached(schedule, waiting_since + ANSWER_PATIENCE))
         return true;
+    if (source->checking_since &&
+        schedule_reached(schedule, source->checking_since + CONFIRMATION_WAIT))
+        return true;
     if (!ballot || !ballot->voters)
         return false;
     /* Progress on old blocks is no excuse for a new one. */
@@ -94,6 +97,13 @@ static bool will_vote(const struct fetcher *fetcher, const struct source *source
            !is_overdue(fetcher, source, agreement_ballot(fetcher->agreement, height), schedule);
 }
 
+/* Until a first vote starts the clock, nothing would end the wait for a silent subscription. */
+static bool has_missed(const struct source *subscribed, const struct source *other,
+                       const struct ballot *ballot, uint64_t height) {
+    return is_on_its_way(subscribed, height) && subscribed->head.height < height &&
+           other->head.height >= height && !(ballot && ballot->voters);
+}
+
 /* Where the votes so far disagree, they count as one: it takes one more to settle the matter. */
 static bool is_to_be_asked(const struct fetcher *fetcher, const struct source *source,
                            uint64_t height, struct schedule *schedule) {
@@ -108,7 +118,8 @@ static bool is_to_be_asked(const struct fetcher *fetcher, const struct source *s
         const struct source *other = sources->ranking.order[rank];
         if (other == source)
             ranks_higher = false;
-        else if (will_vote(fetcher, other, ranks_higher, height, schedule))
+        else if (!has_missed(other, source, ballot, height) &&
+                 will_vote(fetcher, other, ranks_higher, height, schedule))
             expected |= other->bit;
     }
     return !quorum_reached(&sources->quorum, expected) &&
@@ -297,7 +308,7 @@ static void remove_finished_jobs(struct fetcher *fetcher) {
 
 static void note_waiting(struct fetcher *fetcher) {
     for (size_t i = 0; i < fetcher->sources->count; i++)
-        fetcher->waits[i].answer_since = fetcher->sources->list[i].checking_since;
+        fetcher->waits[i].answer_since = 0;
     for (const struct job *job = fetcher->jobs; job; job = job->next) {
         uint64_t *since = &fetcher->waits[index_of(job->source)].answer_since;
         if (job->asked_at && (!*since || job->asked_at < *since))

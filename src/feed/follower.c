@@ -75,12 +75,11 @@ static struct follower_status current_status(const struct worker *worker) {
                                      .tip_confirmed = sources->tip.confirmed,
                                      .reset = sources->reset};
     bool at_tip = false;
-    for (size_t rank = sources->count; rank-- > 0;) {
-        const struct source *source = sources->ranking.order[rank];
+    for (size_t i = 0; i < sources->count; i++) {
+        const struct source *source = &sources->list[i];
         if (!source->connected || !status.tip)
             continue;
         status.connected = true;
-        status.endpoint = (size_t)(source - sources->list);
         at_tip |= !head_is_old(&source->head) &&
                   source->head.height + TOLERATED_LAG >= status.tip &&
                   source->other_chain == sources->reset;

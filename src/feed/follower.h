@@ -13,7 +13,6 @@ struct follower;
 struct follower_status {
     bool connected;     /* blocks arrive, by subscription or by polling */
     bool behind;        /* they are old */
-    size_t endpoint;    /* which of the configured ones it is on */
     uint64_t tip;       /* what the operators say now; 0 until one has. It can go down. */
     uint64_t owed;      /* the highest height that the live feed has failed to bring */
     bool tip_confirmed; /* two operators have shown `tip`, or one that is believed alone */

@@ -5,6 +5,8 @@
 #include "base/memory.h"
 #include "feed/subscription.h"
 
+#define STALL_FRACTION_FOR_SPARE 4
+
 struct candidate {
     struct subscription *subscription;
     uint64_t unfit_since; /* it is followed, but has not been connected and near the tip since */
@@ -40,14 +42,17 @@ static void judge_stray(struct candidate *candidate, struct source *source) {
     source_demote(source);
 }
 
-static bool is_fit(const struct source *source) {
-    return source->connected && is_near_tip(source);
+/* If all that are followed fall silent together, only a spare can show that the chain goes on. */
+static bool is_fit(const struct source *source, struct schedule *schedule) {
+    uint64_t silence = source->endpoint->network->stall_timeout / STALL_FRACTION_FOR_SPARE;
+    return source->connected && is_near_tip(source) &&
+           !schedule_reached(schedule, source->head_at + silence);
 }
 
 /* Whether a followed source is doing its job, or should still be given time to. */
 static bool can_be_relied_on(struct candidate *candidate, struct source *source,
                              struct schedule *schedule) {
-    if (is_fit(source)) {
+    if (is_fit(source, schedule)) {
         *candidate = (struct candidate){.subscription = candidate->subscription};
         return true;
     }
@@ -55,7 +60,7 @@ static bool can_be_relied_on(struct candidate *candidate, struct source *source,
         candidate->unfit_since = schedule->now;
     if (!schedule_reached(schedule, candidate->unfit_since + SPARE_DELAY))
         return true;
-    if (source->connected)
+    if (source->connected && !is_near_tip(source))
         judge_stray(candidate, source);
     return false;
 }
@@ -82,7 +87,7 @@ void selection_update(struct selection *selection, struct schedule *schedule) {
         }
         if (source->followed_since && can_be_relied_on(candidate, source, schedule))
             relied_on |= source->bit;
-        fit |= is_fit(source) ? source->bit : 0;
+        fit |= is_fit(source, schedule) ? source->bit : 0;
     }
 }
 

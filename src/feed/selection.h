@@ -1,5 +1,5 @@
 /* Chooses the sources to follow: the first in rank that make a quorum. While one of those fails,
- * is slow to connect or strays from the tip, the next is followed as well. */
+ * is slow to connect, falls silent or strays from the tip, the next is followed as well. */
 #pragma once
 
 #include "feed/agreement.h"

@@ -58,6 +58,12 @@ bool sources_is_after_reset(const struct sources *sources, const struct head *he
            head->time > sources->checkpoint.time;
 }
 
+/* On our chain, no block above the checkpoint is earlier than it. */
+static bool is_before_reset(const struct checkpoint *checkpoint, const struct head *head) {
+    return checkpoint->height && head->height > checkpoint->height &&
+           head->time < checkpoint->time && head_is_old(head);
+}
+
 static void finish_check(struct source *source, bool answered) {
     struct head before = source->head;
     source->checking_since = 0;
@@ -87,6 +93,12 @@ static void on_status(void *context, const struct fault *fault) {
     struct head head = head_of(&source->endpoint->status);
     if (fault) {
         finish_check(source, false);
+    } else if (is_before_reset(checkpoint, &head)) {
+        source->other_chain = true;
+        source->compared = false;
+        source->head = head;
+        source_failed(source, "its blocks are left from before the chain was reset");
+        finish_check(source, false);
     } else if (head.height <= checkpoint->height || !checkpoint->height) {
         source->other_chain = sources_is_after_reset(source->all, &head);
         source->compared = !source->other_chain;
@@ -104,6 +116,10 @@ void source_check(struct source *source) {
     if (source->checking_since)
         return;
     source->checking_since = clock_now();
+    /* A subscription retries on its own schedule. Counted too, its failures would make the pause of
+     * everything else grow twice as fast. */
+    if (source->checking_since < source->endpoint->retry_at && source->endpoint->failures)
+        source->endpoint->failures--;
     rpc_check(source->http, source->endpoint, on_status, source);
 }
 
@@ -132,6 +148,18 @@ static void note_connected(struct sources *sources, endpoint_set connected) {
     sources->connected = connected;
 }
 
+/* It counts from when the silent ones were asked. */
+static void note_lack_of_quorum(struct sources *sources, uint64_t now) {
+    if (!sources->answering || quorum_reached(&sources->quorum, sources->answering)) {
+        sources->alone_since = 0;
+    } else if (!sources->alone_since) {
+        sources->alone_since = now;
+        for (size_t i = 0; i < sources->count; i++)
+            if (sources->list[i].checking_since)
+                sources->alone_since = MIN(sources->alone_since, sources->list[i].checking_since);
+    }
+}
+
 void sources_update(struct sources *sources, struct schedule *schedule) {
     struct head heads[ENDPOINTS_MAX] = {0};
     endpoint_set connected = 0, on_new_chain = 0;
@@ -146,6 +174,7 @@ void sources_update(struct sources *sources, struct schedule *schedule) {
             on_new_chain |= source->bit;
     }
     note_connected(sources, connected);
+    note_lack_of_quorum(sources, schedule->now);
 
     struct tip tip = quorum_tip(&sources->quorum, sources->answering, heads);
     bool ours_goes_on = tip.confirmed && !head_is_old(&tip.head);

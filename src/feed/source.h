@@ -18,7 +18,7 @@ struct source {
     /* What it says about the chain */
     struct head head;
     uint64_t head_at;  /* when it last said so */
-    bool other_chain;  /* its chain began anew after the checkpoint; its blocks are not used */
+    bool other_chain;  /* its chain lacks the checkpoint, so its blocks are not used */
     bool compared;     /* with the checkpoint, since it last had the chance to change chains */
     struct http *http; /* for source_check() */
     uint64_t checking_since;
@@ -64,6 +64,7 @@ struct sources {
     struct tip tip;
     endpoint_set answering; /* those whose heads are up to date, and on our chain */
     endpoint_set connected;
+    uint64_t alone_since; /* some answer, but no quorum has since then; or 0 */
     bool reset;
 
     /* Asks for a new pass. Anything in the thread may call it, from any callback. */

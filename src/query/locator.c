@@ -300,3 +300,7 @@ void locator_free(struct locator *locator) {
     endpoints_clear(&locator->endpoints);
     free(locator);
 }
+
+struct endpoints *locator_endpoints(struct locator *locator) {
+    return &locator->endpoints;
+}

@@ -10,6 +10,9 @@ struct locator *locator_new(struct http *http, const struct network *network);
 /* Abort the `http` first. */
 void locator_free(struct locator *locator);
 
+/* The RPC endpoints as the main thread knows them. */
+struct endpoints *locator_endpoints(struct locator *locator);
+
 struct location {
     uint64_t tip;
     /* The first block made at or after the date. If no endpoint reaches back that far, an estimate

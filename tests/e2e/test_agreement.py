@@ -56,7 +56,7 @@ def fetched_blocks(node):
 @pytest.mark.parametrize("place", range(3))
 @pytest.mark.parametrize("lie", LIES)
 def test_a_liar_is_outvoted(chain, token, nodes, make_daemon, lie, place, live):
-    daemon = make_daemon(*nodes)
+    daemon = make_daemon(*nodes, stall_timeout="1h")
     daemon.watch(token, ALICE)
     wait_following(daemon, True, True, False)
     if not live:
@@ -76,7 +76,7 @@ def test_a_liar_is_outvoted(chain, token, nodes, make_daemon, lie, place, live):
 @pytest.mark.parametrize("place", range(3))
 @pytest.mark.parametrize("lead", [3, 1_000_000])
 def test_an_overstated_height(chain, token, nodes, make_daemon, lead, place, live):
-    daemon = make_daemon(*nodes)
+    daemon = make_daemon(*nodes, stall_timeout="1h")
     nodes[place].faults.height_lead = lead
     daemon.watch(token, ALICE)
     assert daemon.ctl("list")["since"] == chain.height + 1
@@ -93,7 +93,7 @@ def test_an_overstated_height(chain, token, nodes, make_daemon, lead, place, liv
 
 def test_an_operator_far_ahead_of_two_others_is_named(chain, token, nodes, make_daemon):
     nodes[0].faults.height_lead = 1_000_000
-    daemon = make_daemon(*nodes)
+    daemon = make_daemon(*nodes, stall_timeout="1h")
     daemon.add(token, ALICE)
     wait_following(daemon, False, True, True)
     assert rpc_status(daemon, "outvoted") == [1, 0, 0]
@@ -102,7 +102,7 @@ def test_an_operator_far_ahead_of_two_others_is_named(chain, token, nodes, make_
 
 @pytest.mark.threads
 def test_operators_that_agree_are_asked_for_nothing(chain, token, nodes, make_daemon):
-    daemon = make_daemon(*nodes)
+    daemon = make_daemon(*nodes, stall_timeout="1h")
     daemon.watch(token, ALICE)
     wait_following(daemon, True, True, False)
     pay_in_both_forms(token)
@@ -177,7 +177,7 @@ def test_unconfirmed_blocks_are_confirmed_after_a_restart(chain, token, nodes, m
 
 @pytest.mark.parametrize("lie", ["stripped", "altered"])
 def test_two_that_differ_wait_for_a_third(chain, token, nodes, make_daemon, lie):
-    daemon = make_daemon(*nodes)
+    daemon = make_daemon(*nodes, stall_timeout="1h")
     daemon.watch(token, ALICE)
     nodes[2].rpc.stop()
     nodes[0].faults.lie = lie
@@ -189,7 +189,7 @@ def test_two_that_differ_wait_for_a_third(chain, token, nodes, make_daemon, lie)
 
 
 def test_a_spare_replaces_an_operator_that_trails(chain, token, nodes, make_daemon):
-    daemon = make_daemon(*nodes)
+    daemon = make_daemon(*nodes, stall_timeout="1h")
     daemon.watch(token, ALICE)
     wait_following(daemon, True, True, False)
     nodes[1].faults.stuck_at = chain.height
@@ -198,8 +198,18 @@ def test_a_spare_replaces_an_operator_that_trails(chain, token, nodes, make_daem
     wait_following(daemon, True, False, True)
 
 
+def test_a_spare_is_tried_long_before_two_silent_ones_stall(chain, token, nodes, make_daemon):
+    daemon = make_daemon(*nodes, stall_timeout="20s")
+    daemon.watch(token, ALICE)
+    wait_following(daemon, True, True, False)
+    nodes[0].faults.drop = nodes[1].faults.drop = True
+    pay(token, 1)
+    assert amounts(daemon.wait_records(1))[0] == 1
+    assert "stopped arriving" not in daemon.log
+
+
 def test_one_operators_pruning_is_no_gap(chain, token, nodes, make_daemon):
-    daemon = make_daemon(*nodes)
+    daemon = make_daemon(*nodes, stall_timeout="1h")
     daemon.watch(token, ALICE)
     with offline(daemon):
         pay_in_both_forms(token)
@@ -240,7 +250,7 @@ def test_a_block_wakes_the_main_thread_once(chain, token, nodes, make_daemon):
         status = Path(f"/proc/{daemon.pid}/status").read_text()
         return int(re.search(r"^voluntary_ctxt_switches:\s*(\d+)", status, re.MULTILINE)[1])
 
-    daemon = make_daemon(*nodes)
+    daemon = make_daemon(*nodes, stall_timeout="1h")
     daemon.watch(token, ALICE)
     wait_following(daemon, True, True, False)
     before = wake_ups()

@@ -54,6 +54,15 @@ class Endpoint:
         self.faults = Faults()
         self.feed.publish()
 
+    def restart_on(self, chain):
+        """The RPC port serves another chain from now on."""
+        self.rpc.stop()
+        self.chain.listeners.remove(self.feed.publish)
+        self.chain = chain
+        self.methods, self.feed = Methods(self), Feed(self)
+        chain.listeners.append(self.feed.publish)
+        self.rpc.start()
+
     def start(self):
         self.rpc.start()
         self.lcd.start()
