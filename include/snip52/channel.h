@@ -24,6 +24,9 @@ const char *snip52_channel_name(const struct snip52_channel *channel);
 enum snip52_mode snip52_channel_mode(const struct snip52_channel *channel);
 const char *snip52_mode_name(enum snip52_mode mode);
 
+/* Whether the contract gives CDDL that cannot be read, so that payloads come without `data`. */
+bool snip52_channel_cddl_is_unreadable(const struct snip52_channel *channel);
+
 /* The row without whatever belongs to one account, and with its mode spelled out. Parsing it gives
  * the same channel, and json_equal() tells whether two channels are the same. Borrowed. */
 json_t *snip52_channel_definition(const struct snip52_channel *channel);

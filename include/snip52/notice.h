@@ -34,6 +34,12 @@ struct snip52_origin {
     size_t caller_count;
 };
 
+#define SNIP52_NONCE_SIZE 12
+
+/* The nonce of a payload from there. False for a bloom channel, which has none. */
+bool snip52_direct_nonce(const struct snip52_channel *channel, const struct snip52_origin *origin,
+                         uint8_t ret[SNIP52_NONCE_SIZE]);
+
 /* Opens the payload under an ID that matched. Fails with SNIP52_TOO_SHORT or SNIP52_AUTH_FAIL. */
 enum snip52_result snip52_direct_open(const struct snip52_channel *channel,
                                       const uint8_t seed[SNIP52_SEED_SIZE],

@@ -30,4 +30,4 @@ struct command {
 void call_reply_unknown_watch(const struct call *call);
 
 extern const struct command watch_commands[], book_commands[], consumer_commands[],
-    probe_commands[];
+    probe_commands[], author_commands[];

@@ -38,7 +38,7 @@ static const struct command *find_in(const struct command *table, const char *me
 
 bool command_run(struct service *service, const char *method, json_t *params, struct reply reply) {
     static const struct command *const tables[] = {watch_commands, book_commands, consumer_commands,
-                                                   probe_commands};
+                                                   probe_commands, author_commands};
     struct call call = {.service = service, .reply = reply};
     const struct command *command = NULL;
     for (size_t i = 0; i < LENGTH(tables) && !command; i++)

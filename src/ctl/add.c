@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "ctl/author/channels.h"
 #include "ctl/input.h"
 #include "ctl/watches.h"
 #include "record/known.h"
@@ -33,11 +34,7 @@ static void show_added(const json_t *watch) {
                "This is not the real %s: the contract is not on the built-in list, and only takes "
                "its symbol. Its alerts say so.",
                json_text_at(watch, "imitates"));
-    const json_t *skipped = json_object_get(watch, "skipped");
-    for (size_t i = 0; i < json_array_size(skipped); i++)
-        say_to(stdout, NOTABLE, "Skipped channel %s: %s",
-               text_at(json_array_get(skipped, i), "channel"),
-               text_at(json_array_get(skipped, i), "reason"));
+    channels_warn(watch);
     watches_announce_look_back(json_number_at(watch, "blocks"));
 }
 

@@ -168,9 +168,20 @@ static json_t *channel_names(const struct watch *watch) {
     return names;
 }
 
+/* NULL if there are none. */
+static json_t *unreadable_schemas(const struct watch *watch) {
+    json_auto_t *names = json_array();
+    for (channel_set rest = seeds_channels(&watch->seeds); rest; rest &= rest - 1) {
+        const struct snip52_channel *channel = watch->contract->channels[__builtin_ctzll(rest)];
+        if (snip52_channel_cddl_is_unreadable(channel))
+            json_array_append_new(names, json_string(snip52_channel_name(channel)));
+    }
+    return json_array_size(names) > 0 ? json_incref(names) : NULL;
+}
+
 json_t *watch_describe(const struct watch *watch) {
     const struct token *token = contract_token(watch->contract);
-    return json_pack("{s:s, s:s, s:s, s:s*, s:o*, s:s, s:o, s:o, s:I, s:b, s:s, s:s*, s:s*}",
+    return json_pack("{s:s, s:s, s:s, s:s*, s:o*, s:s, s:o, s:o, s:I, s:b, s:s, s:s*, s:s*, s:o*}",
                      "name", watch->name, "contract", watch->contract->address, "account",
                      watch_account(watch), "symbol", token ? token->symbol : NULL, "decimals",
                      token ? json_integer(token->decimals) : NULL, "credential",
@@ -178,5 +189,5 @@ json_t *watch_describe(const struct watch *watch) {
                      "skipped", watch->skipped ? json_incref(watch->skipped) : json_array(),
                      "since", (json_int_t)watch->needs.start, "muted", watch->muted, "state",
                      health_name(watch->health), "problem", watch->problem, "advice",
-                     watch_advice(watch));
+                     watch_advice(watch), "unreadable_schemas", unreadable_schemas(watch));
 }

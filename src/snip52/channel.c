@@ -39,6 +39,7 @@ static enum snip52_result read_direct(struct snip52_channel *channel, const json
                                       struct snip52_error *error) {
     const json_t *cddl = json_object_get(row, "cddl");
     const char *text = s52_text(cddl);
+    channel->gives_cddl = s52_member(row, "cddl") && !s52_text_is(cddl, "");
     if (!text || json_string_length(cddl) > SNIP52_SCHEMA_SIZE_MAX)
         return SNIP52_OK;
     if (!adopt(channel, "cddl", cddl) ||
@@ -130,4 +131,8 @@ enum snip52_mode snip52_channel_mode(const struct snip52_channel *channel) {
 
 json_t *snip52_channel_definition(const struct snip52_channel *channel) {
     return channel->definition;
+}
+
+bool snip52_channel_cddl_is_unreadable(const struct snip52_channel *channel) {
+    return channel->gives_cddl && !channel->cddl;
 }

@@ -8,28 +8,28 @@
 #include "channel_private.h"
 #include "crypto.h"
 
-#define NONCE_SIZE crypto_aead_chacha20poly1305_ietf_NPUBBYTES
 #define TAG_SIZE crypto_aead_chacha20poly1305_ietf_ABYTES
 
 struct sealed {
     const uint8_t *seed, *bytes;
     size_t size;
     uint64_t height;
-    uint8_t nonce[S52_SHA256_SIZE]; /* only the first NONCE_SIZE bytes count */
+    uint8_t nonce[SNIP52_NONCE_SIZE];
 };
 
 /* The hash of the channel's name, XORed with the counter or the start of the transaction's hash. */
-static bool make_nonce(const struct snip52_channel *channel, const struct snip52_origin *origin,
-                       uint8_t ret[S52_SHA256_SIZE]) {
-    uint8_t counter[8];
-    s52_sha256(channel->name, strlen(channel->name), ret);
+bool snip52_direct_nonce(const struct snip52_channel *channel, const struct snip52_origin *origin,
+                         uint8_t ret[SNIP52_NONCE_SIZE]) {
+    uint8_t counter[8], digest[S52_SHA256_SIZE];
+    s52_sha256(channel->name, strlen(channel->name), digest);
+    memcpy(ret, digest, SNIP52_NONCE_SIZE);
     switch (channel->mode) {
     case SNIP52_MODE_COUNTER:
         s52_put_big_endian(counter, origin->counter);
-        memxor(ret + NONCE_SIZE - sizeof(counter), counter, sizeof(counter));
+        memxor(ret + SNIP52_NONCE_SIZE - sizeof(counter), counter, sizeof(counter));
         return true;
     case SNIP52_MODE_TXHASH:
-        memxor(ret, origin->txhash, NONCE_SIZE);
+        memxor(ret, origin->txhash, SNIP52_NONCE_SIZE);
         return true;
     case SNIP52_MODE_BLOOM:
         break;
@@ -65,7 +65,7 @@ enum snip52_result snip52_direct_open(const struct snip52_channel *channel,
                                       size_t size, struct snip52_notice *ret) {
     *ret = (struct snip52_notice){0};
     struct sealed sealed = {.seed = seed, .bytes = value, .size = size, .height = origin->height};
-    if (!make_nonce(channel, origin, sealed.nonce))
+    if (!snip52_direct_nonce(channel, origin, sealed.nonce))
         return SNIP52_UNSUPPORTED;
     if (size < TAG_SIZE)
         return SNIP52_TOO_SHORT;
