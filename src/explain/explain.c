@@ -1,0 +1,151 @@
+#include "explain/explain.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "explain/diagnosis.h"
+#include "explain/finding.h"
+#include "explain/lookup.h"
+
+/* Further watches are only counted, since the main thread does nothing else meanwhile. */
+#define WATCHES_SHOWN 20
+#define TIME_ALLOWED (2 * SECOND)
+#define ATTRIBUTES_SHOWN 50
+#define CONTRACTS_SHOWN 50
+
+struct request {
+    struct engine *engine;
+    char *subject; /* of the one watch to explain, or NULL */
+    struct reply reply;
+};
+
+static const char *form_name(const struct emitted *attribute) {
+    if (emitted_is_heard(attribute))
+        return attribute->bloom_channel ? "filter" : "id";
+    return attribute->form == KEY_OTHER && attribute->hidden_key_length ? "encrypted" : "other";
+}
+
+static void describe_contents(const struct transaction *transaction, json_t *result) {
+    json_t *contracts = json_array(), *attributes = json_array(), *contract;
+    const char *address;
+    json_object_foreach (transaction->contracts, address, contract)
+        if (json_array_size(contracts) < CONTRACTS_SHOWN)
+            json_array_append(contracts, contract);
+    for (size_t i = 0; i < transaction->count && i < ATTRIBUTES_SHOWN; i++) {
+        const struct emitted *attribute = &transaction->emitted[i];
+        json_array_append_new(attributes,
+                              json_pack("{s:s, s:s, s:s, s:s}", "contract", attribute->contract,
+                                        "event", attribute->event, "key", attribute->key, "form",
+                                        form_name(attribute)));
+    }
+    json_object_set_new(result, "contracts", contracts);
+    json_object_set_new(result, "attributes", attributes);
+    json_put_number(result, "attribute_count", transaction->count);
+}
+
+static json_t *explain_watch(struct engine *engine, const struct transaction *transaction,
+                             const struct watch *watch, uint64_t deadline) {
+    json_t *findings = json_array();
+    bool was_run = json_object_get(transaction->contracts, watch->contract->address);
+    if (!was_run)
+        finding_add(findings, "other-contract",
+                    "The transaction did not run this watch's contract.");
+    if (was_run && transaction->tx->height < watch->needs.start)
+        finding_add(findings, "before-start",
+                    "The transaction is older than the watch, which starts at height %" PRIu64 ".",
+                    watch->needs.start);
+    if (was_run && watch->health != HEALTH_OK)
+        finding_add(findings, health_name(watch->health),
+                    "The watch's seeds and channels may be out of date: it is %s. %s",
+                    health_name(watch->health), watch_advice(watch));
+    struct scene scene = {engine->store, scanner_coverage(engine->scanner), transaction, watch,
+                          deadline};
+    return json_pack("{s:s, s:s, s:s, s:o, s:o}", "name", watch->name, "contract",
+                     watch->contract->address, "account", watch_account(watch), "findings",
+                     findings, "channels", was_run ? diagnose_channels(&scene) : json_array());
+}
+
+/* Returns how many were left out. */
+static size_t explain_all(struct engine *engine, const struct transaction *transaction,
+                          json_t *watches) {
+    uint64_t deadline = clock_now() + TIME_ALLOWED;
+    size_t omitted = 0;
+    for (size_t i = 0; i < registry_count(&engine->registry); i++) {
+        const struct watch *watch = registry_at(&engine->registry, i);
+        if (!json_object_get(transaction->contracts, watch->contract->address))
+            continue;
+        if (json_array_size(watches) < WATCHES_SHOWN && clock_now() < deadline)
+            json_array_append_new(watches, explain_watch(engine, transaction, watch, deadline));
+        else
+            omitted++;
+    }
+    return omitted;
+}
+
+static json_t *explanation(struct engine *engine, const struct transaction *transaction,
+                           const struct watch *only, const struct endpoint *endpoint) {
+    json_t *findings = json_array(), *watches = json_array();
+    size_t omitted = 0;
+    if (transaction->code != 0)
+        finding_add(findings, "failed",
+                    "The transaction failed with code %" PRIu64 ", so it notified nobody: %s",
+                    transaction->code, transaction->log);
+    else if (only)
+        json_array_append_new(watches,
+                              explain_watch(engine, transaction, only, clock_now() + TIME_ALLOWED));
+    else
+        omitted = explain_all(engine, transaction, watches);
+    if (transaction->code == 0 && json_array_size(watches) + omitted == 0)
+        finding_add(findings, "other-contract", "The transaction ran no contract that is watched.");
+    json_t *result = json_pack(
+        "{s:s, s:I, s:s, s:o, s:o, s:I}", "txhash", hash_text(transaction->tx->hash).upper,
+        "height", (json_int_t)transaction->tx->height, "endpoint", endpoint->name, "findings",
+        findings, "watches", watches, "omitted", (json_int_t)omitted);
+    describe_contents(transaction, result);
+    return result;
+}
+
+static void on_transaction(void *context, const struct transaction *transaction,
+                           const struct endpoint *endpoint, const struct fault *fault) {
+    struct request *request = context;
+    const struct watch *only =
+        request->subject ? registry_by_subject(&request->engine->registry, request->subject) : NULL;
+    struct fault removed;
+    if (!fault && request->subject && !only &&
+        !fail(&removed, FAULT_NOT_FOUND, "the watch was removed meanwhile"))
+        fault = &removed;
+    if (fault)
+        reply_fault(request->reply, fault);
+    else
+        reply_result(request->reply, explanation(request->engine, transaction, only, endpoint));
+    free(request->subject);
+    free(request);
+}
+
+static bool read_hash(const char *typed, uint8_t ret[SNIP52_TXHASH_SIZE], struct fault *fault) {
+    AUTO_FREE char *copy = copy_string(typed);
+    const char *hex = text_trim(copy);
+    hex += strncasecmp(hex, "0x", 2) == 0 ? 2 : 0;
+    return text_to_bytes(hex, strlen(hex), ret, SNIP52_TXHASH_SIZE) ||
+           fail(fault, FAULT_INVALID, "a transaction's hash is 64 hexadecimal digits");
+}
+
+void explain_transaction(struct engine *engine, const char *txhash, const struct watch *watch,
+                         struct reply reply) {
+    uint8_t hash[SNIP52_TXHASH_SIZE];
+    struct fault fault;
+    if (!read_hash(txhash, hash, &fault)) {
+        reply_fault(reply, &fault);
+        return;
+    }
+    struct request *request = NEW(struct request);
+    *request = (struct request){engine, watch ? copy_string(watch->subject) : NULL, reply};
+    lookup_transaction(engine->http, locator_endpoints(engine->locator), hash, on_transaction,
+                       request);
+}
