@@ -317,7 +317,7 @@ static void deliver_in_order(struct agreement *agreement, struct backlog *backlo
         continue;
     bool more_exist =
         heights->count > 0 && heights->runs[0].first <= agreement->sources->tip.head.height;
-    if (!more_exist)
+    if (!more_exist && !(heights->count > 0 && agreement_ballot(agreement, heights->runs[0].first)))
         backlog->alone_since = 0;
     if (!more_exist || !outbox_gap_may_reach(&backlog->outbox, heights->runs[0].first))
         outbox_flush(&backlog->outbox);

@@ -54,6 +54,11 @@ def traffic(daemon):
     return [Counter(map(visible, node.rpc.requests + node.lcd.requests)) for node in daemon.nodes]
 
 
+def assert_same(ours, theirs):
+    for one, other in zip(ours, theirs, strict=True):
+        assert one == other, f"{one - other} against {other - one}"
+
+
 @pytest.mark.threads
 def test_a_node_cannot_tell_a_recipient_from_a_bystander(
     chain, token, messenger, notifications, make_node, make_daemon
@@ -63,7 +68,7 @@ def test_a_node_cannot_tell_a_recipient_from_a_bystander(
     both = {recipient: ALICE, bystander: CAROL}
 
     def compare():
-        assert traffic(recipient) == traffic(bystander)
+        assert_same(traffic(recipient), traffic(bystander))
 
     for daemon, account in both.items():
         for contract in (token, messenger):
@@ -120,7 +125,7 @@ def test_no_operator_can_tell_even_when_they_disagree(
     for daemon in () if live else both:
         daemon.start()
     recipient.wait_records(5)
-    assert settled_traffic(recipient) == settled_traffic(bystander)
+    assert_same(settled_traffic(recipient), settled_traffic(bystander))
     assert bystander.history() == []
     assert bool(bystander.nodes[2].rpc.calls("tx_search")) == bool(lie)
 
