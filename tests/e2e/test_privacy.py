@@ -75,6 +75,8 @@ def test_a_node_cannot_tell_a_recipient_from_a_bystander(
             daemon.add(contract, account)
             traffic(daemon)
     compare()
+    chain.advance()  # the first block is saved at once, to recognise the chain by
+    compare()
     for end in ("kill", "stop"):
         # A header that ran far ahead of its transactions would have one of the two fetch them.
         for daemon in both:
