@@ -4,24 +4,27 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "model/saved.h"
 
 /* How many numbers below the top are expected, at most. */
 #define LOOK_BEHIND 1000000
-/* Consumed numbers stay in the table until it has been extended this often. */
-#define EXTENSIONS_PER_BUILD 256
+/* How many consumed numbers may stay in the table before it is made anew. */
+#define STALE_MAX 1024
+#define NUMBERS_PER_CLOCK_READING 1024
+/* So many marks are compared in a loop without a branch, which the compiler vectorises. */
+#define MARKS_PER_STRIDE 64
 
-struct expected {
-    uint64_t id_start, number;
-};
-
+/* The first two bytes of each expected ID, in the order of the numbers and within a number of the
+ * seeds. A million take 2 MB, and a walk through them gives 15 false candidates to check. */
 struct expectation {
-    struct expected *table; /* sorted by id_start */
-    size_t count;
-    uint64_t end; /* the lowest number above those in the table */
-    size_t extensions;
+    uint16_t *marks;
+    size_t capacity;
+    uint64_t first, end; /* the numbers in the table */
+    size_t seed_count;
+    size_t last_hit;
     bool past;
 };
 
@@ -62,7 +65,7 @@ struct counter counter_load(const json_t *saved) {
 
 void counter_forget_ids(struct counter *counter) {
     if (counter->expectation)
-        free(counter->expectation->table);
+        free(counter->expectation->marks);
     free(counter->expectation);
     counter->expectation = NULL;
 }
@@ -91,10 +94,10 @@ bool counter_is_owed(const struct counter *counter) {
 }
 
 void counter_report(struct counter *counter, uint64_t number, uint64_t height) {
-    if (number > counter->top) {
-        counter->top = number;
+    /* A leap would otherwise be added to the table whole, past LOOK_BEHIND. */
+    if (number > counter->top && number - counter->top > LOOK_AHEAD)
         counter_forget_ids(counter);
-    }
+    counter->top = MAX(counter->top, number);
     /* Numbers are checked once the scan passes the report's height. If each new report replaced one
      * that is waiting, a slow scan would never get there. A lower height does replace it, since the
      * higher one may be false. */
@@ -107,16 +110,8 @@ void counter_report(struct counter *counter, uint64_t number, uint64_t height) {
     counter->reported_at = height;
 }
 
-static uint64_t start_of(const uint8_t id[SNIP52_ID_SIZE]) {
-    uint64_t start;
-    memcpy(&start, id, sizeof(start));
-    return start;
-}
-
-static int compare_expected(const void *a, const void *b) {
-    uint64_t left = ((const struct expected *)a)->id_start;
-    uint64_t right = ((const struct expected *)b)->id_start;
-    return (left > right) - (left < right);
+static uint16_t mark_of(const uint8_t id[SNIP52_ID_SIZE]) {
+    return (uint16_t)(id[0] << 8 | id[1]);
 }
 
 static void id_of(const struct seed *seed, const struct counter_scope *scope, uint64_t number,
@@ -126,79 +121,102 @@ static void id_of(const struct seed *seed, const struct counter_scope *scope, ui
     snip52_id(&seed->key, &message, ret);
 }
 
-/* Appends the IDs of `number`, under earlier seeds too: the count runs on across a change. */
-static void expect(struct counter *counter, const struct counter_scope *scope, uint64_t number) {
-    struct expectation *expectation = counter->expectation;
-    for (size_t i = 0; i < scope->seeds->count; i++) {
-        if (!(scope->seeds->list[i].channels & CHANNEL_BIT(counter->channel)))
-            continue;
-        uint8_t id[SNIP52_ID_SIZE];
-        id_of(&scope->seeds->list[i], scope, number, id);
-        expectation->table = grow(expectation->table, expectation->count, sizeof(struct expected));
-        expectation->table[expectation->count++] = (struct expected){start_of(id), number};
-    }
-}
-
 static uint64_t end_of_window(const struct counter *counter) {
     return MIN(counter->top, SNIP52_LEDGER_END - LOOK_AHEAD) + LOOK_AHEAD;
 }
 
-static void build(struct counter *counter, const struct counter_scope *scope) {
-    counter_forget_ids(counter);
-    struct expectation *expectation = counter->expectation = NEW(struct expectation);
-    expectation->past = scope->past;
-    expectation->end = end_of_window(counter);
+/* A table of the past serves the present too. */
+static struct expectation *expectation_for(struct counter *counter,
+                                           const struct counter_scope *scope) {
     uint64_t first = MAX(scope->past ? 0 : snip52_ledger_head(counter->consumed),
                          counter->top - MIN(counter->top, LOOK_BEHIND));
-    for (uint64_t number = first; number < expectation->end; number++)
-        if (scope->past || !snip52_ledger_has(counter->consumed, number))
-            expect(counter, scope, number);
-    if (expectation->table)
-        qsort(expectation->table, expectation->count, sizeof(struct expected), compare_expected);
+    const struct expectation *old = counter->expectation;
+    if (old && old->seed_count == scope->seeds->count &&
+        (old->past ||
+         (!scope->past && first - old->first < MAX(STALE_MAX, (old->end - old->first) / 2))))
+        return counter->expectation;
+    counter_forget_ids(counter);
+    counter->expectation = NEW(struct expectation);
+    *counter->expectation = (struct expectation){
+        .first = first, .end = first, .seed_count = scope->seeds->count, .past = scope->past};
+    return counter->expectation;
 }
 
-static void extend(struct counter *counter, const struct counter_scope *scope) {
-    struct expectation *expectation = counter->expectation;
-    size_t sorted = expectation->count;
-    for (; expectation->end < end_of_window(counter); expectation->end++, expectation->extensions++)
-        expect(counter, scope, expectation->end);
-    for (; sorted < expectation->count; sorted++) {
-        struct expected added = expectation->table[sorted];
-        size_t at = sorted;
-        for (; at > 0 && expectation->table[at - 1].id_start > added.id_start; at--)
-            expectation->table[at] = expectation->table[at - 1];
-        expectation->table[at] = added;
+static void make_room(struct expectation *expectation, uint64_t end) {
+    size_t needed =
+        roundup((end - expectation->first) * expectation->seed_count + 1, MARKS_PER_STRIDE);
+    if (needed <= expectation->capacity)
+        return;
+    needed += roundup(needed / 32, MARKS_PER_STRIDE) - MARKS_PER_STRIDE;
+    expectation->marks = must(realloc(expectation->marks, needed * sizeof(uint16_t)));
+    memset(expectation->marks + expectation->capacity, 0,
+           (needed - expectation->capacity) * sizeof(uint16_t));
+    expectation->capacity = needed;
+}
+
+/* Under earlier seeds too: the count runs on across a change. */
+bool counter_prepare(struct counter *counter, const struct counter_scope *scope,
+                     uint64_t deadline) {
+    struct expectation *expectation = expectation_for(counter, scope);
+    uint64_t end = end_of_window(counter);
+    if (expectation->end >= end)
+        return true;
+    make_room(expectation, end);
+    uint16_t *mark =
+        expectation->marks + (expectation->end - expectation->first) * expectation->seed_count;
+    for (uint64_t made = 0; expectation->end < end; expectation->end++) {
+        if (made++ % NUMBERS_PER_CLOCK_READING == 0 && clock_now() > deadline)
+            return false;
+        for (size_t i = 0; i < expectation->seed_count; i++) {
+            uint8_t id[SNIP52_ID_SIZE];
+            id_of(&scope->seeds->list[i], scope, expectation->end, id);
+            *mark++ = mark_of(id);
+        }
     }
+    return true;
 }
 
-static const struct seed *seed_that_gives(const struct counter_scope *scope, uint64_t number,
-                                          const uint8_t id[SNIP52_ID_SIZE]) {
-    for (size_t i = 0; i < scope->seeds->count; i++) {
+static bool stride_has(const uint16_t marks[MARKS_PER_STRIDE], uint16_t sought) {
+    uint16_t found = 0;
+    for (size_t i = 0; i < MARKS_PER_STRIDE; i++)
+        found |= marks[i] == sought;
+    return found;
+}
+
+/* The place in the table of `id`, if it is in the stride that starts at `at`; else SIZE_MAX. */
+static size_t search_stride(const struct counter *counter, const struct counter_scope *scope,
+                            size_t at, const uint8_t id[SNIP52_ID_SIZE]) {
+    const struct expectation *expectation = counter->expectation;
+    size_t count = (expectation->end - expectation->first) * expectation->seed_count;
+    for (size_t i = at; i < MIN(count, at + MARKS_PER_STRIDE); i++) {
+        const struct seed *seed = &scope->seeds->list[i % expectation->seed_count];
+        if (expectation->marks[i] != mark_of(id) ||
+            !(seed->channels & CHANNEL_BIT(counter->channel)))
+            continue;
         uint8_t made[SNIP52_ID_SIZE];
-        id_of(&scope->seeds->list[i], scope, number, made);
+        id_of(seed, scope, expectation->first + i / expectation->seed_count, made);
         if (memcmp(made, id, SNIP52_ID_SIZE) == 0)
-            return &scope->seeds->list[i];
+            return i;
     }
-    return NULL;
+    return SIZE_MAX;
 }
 
 const struct seed *counter_find(struct counter *counter, const struct counter_scope *scope,
                                 const uint8_t id[SNIP52_ID_SIZE], uint64_t *ret_number) {
-    const struct expectation *expectation = counter->expectation;
-    if (!expectation || (scope->past && !expectation->past) ||
-        expectation->extensions > MAX(EXTENSIONS_PER_BUILD, expectation->count / 2))
-        build(counter, scope);
-    expectation = counter->expectation;
-    struct expected sought = {start_of(id), 0};
-    const struct expected *hit = expectation->table
-                                     ? bsearch(&sought, expectation->table, expectation->count,
-                                               sizeof(sought), compare_expected)
-                                     : NULL;
-    const struct seed *seed = hit ? seed_that_gives(scope, hit->number, id) : NULL;
-    if (!seed)
+    counter_prepare(counter, scope, UINT64_MAX);
+    struct expectation *expectation = counter->expectation;
+    /* From the last hit on, and round, since the next one is nearly always beside it. */
+    size_t at = expectation->last_hit - expectation->last_hit % MARKS_PER_STRIDE, hit = SIZE_MAX;
+    for (size_t left = expectation->capacity; left > 0 && hit == SIZE_MAX;
+         left -= MARKS_PER_STRIDE) {
+        if (stride_has(expectation->marks + at, mark_of(id)))
+            hit = search_stride(counter, scope, at, id);
+        at = at + MARKS_PER_STRIDE < expectation->capacity ? at + MARKS_PER_STRIDE : 0;
+    }
+    if (hit == SIZE_MAX)
         return NULL;
-    *ret_number = hit->number;
-    counter->top = MAX(counter->top, hit->number + 1);
-    extend(counter, scope);
-    return seed;
+    expectation->last_hit = hit;
+    *ret_number = expectation->first + hit / expectation->seed_count;
+    counter->top = MAX(counter->top, *ret_number + 1);
+    return &scope->seeds->list[hit % expectation->seed_count];
 }

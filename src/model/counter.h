@@ -54,6 +54,9 @@ void counter_forget_ids(struct counter *counter);
 /* Frees the IDs of consumed numbers, once nothing in the past is being read. */
 void counter_forget_past(struct counter *counter);
 
+/* Works out what counter_find() needs. At `deadline` it returns false, to be called again. */
+bool counter_prepare(struct counter *counter, const struct counter_scope *scope, uint64_t deadline);
+
 /* The seed under which `id` is an expected one, with its number; else NULL. Finding it extends what
  * is expected, so that one transaction can hold any number of counters. */
 const struct seed *counter_find(struct counter *counter, const struct counter_scope *scope,

@@ -1,269 +1,158 @@
 #include "scan/matcher.h"
 
-#include <limits.h>
+#include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
-#include "base/memory.h"
-#include "record/notice.h"
+#include "base/cores.h"
 
-#define WATCHES_PER_CLOCK_READING 32
-#define SIEVE_BITS 4096
+#define WATCHES_PER_BATCH 64
+#define BATCHES_PER_ROUND 1024
+/* With fewer, waking another core would cost more than a hundredth of the work. */
+#define WATCHES_TO_SHARE 4096
 
-struct bloom {
-    size_t position;
-    unsigned channel;
-    uint8_t *value;
-    size_t size;
-};
-
-/* One emission, with everything worked out that does not depend on the watch. */
-struct plan {
+/* Batches are taken in order and always finished, so what is done is everything below one place. */
+struct round {
     const struct matching *matching;
-    const struct tx *tx;
-    const struct emission *emission;
-    const struct contract *contract;
-    channel_set txhash_channels, counter_channels;
-    struct snip52_id_message messages[CHANNELS_MAX];
-    uint8_t sieve[SIEVE_BITS / CHAR_BIT]; /* spares nearly every ID a walk through the attributes */
-    struct bloom *blooms;
-    size_t bloom_count;
+    const struct plan *plan;
+    uint64_t deadline;
+    size_t batch_count;
+    atomic_size_t next_batch;
+    struct finds finds[BATCHES_PER_ROUND];
 };
 
-static unsigned sieve_bit(const uint8_t id[SNIP52_ID_SIZE]) {
-    return (id[0] << CHAR_BIT | id[1]) % SIEVE_BITS;
+static enum interest interest_of(const struct matching *matching, const struct watch *watch) {
+    return coverage_interest(matching->coverage, &watch->needs, matching->common,
+                             matching->tx->height);
 }
 
-static bool passes_sieve(const struct plan *plan, const uint8_t id[SNIP52_ID_SIZE]) {
-    return plan->sieve[sieve_bit(id) / CHAR_BIT] >> sieve_bit(id) % CHAR_BIT & 1;
-}
-
-static channel_set plan_bloom(struct plan *plan, size_t position) {
-    const struct attribute *attribute = &plan->emission->attributes[position];
-    int channel = contract_find_channel(plan->contract, attribute->bloom_channel);
-    if (channel < 0 || !(contract_channels_in(plan->contract, SNIP52_MODE_BLOOM, plan->tx->height) &
-                         CHANNEL_BIT(channel)))
-        return 0;
-    struct bloom bloom = {.position = position, .channel = (unsigned)channel};
-    bloom.value = snip52_base64_decode(attribute->value, strlen(attribute->value), &bloom.size);
-    if (!bloom.value)
-        return 0;
-    plan->blooms = grow(plan->blooms, plan->bloom_count, sizeof(bloom));
-    plan->blooms[plan->bloom_count++] = bloom;
-    return CHANNEL_BIT(channel);
-}
-
-static void prepare(struct plan *plan) {
-    bool has_ids = false;
-    channel_set hashed = 0;
-    memset(plan->sieve, 0, sizeof(plan->sieve));
-    for (size_t i = 0; i < plan->emission->count; i++) {
-        const struct attribute *attribute = &plan->emission->attributes[i];
-        unsigned bit = sieve_bit(attribute->id);
-        has_ids |= !attribute->bloom_channel;
-        if (!attribute->bloom_channel)
-            plan->sieve[bit / CHAR_BIT] |= 1 << bit % CHAR_BIT;
-        else
-            hashed |= plan_bloom(plan, i);
+static void match_batch(struct round *round, size_t batch) {
+    const struct contract *contract = round->plan->contract;
+    size_t first = round->matching->place + batch * WATCHES_PER_BATCH;
+    size_t end = MIN(first + WATCHES_PER_BATCH, contract->watch_count);
+    struct finds finds = {0};
+    for (size_t i = first; i < end; i++) {
+        /* A million watches are far more than any cache holds. */
+        if (i + 2 < contract->watch_count) {
+            __builtin_prefetch(contract->watches[i + 2]);
+            const char *seed = (const char *)contract->watches[i + 1]->seeds.list;
+            __builtin_prefetch(seed);
+            __builtin_prefetch(seed + 64);
+        }
+        enum interest interest = interest_of(round->matching, contract->watches[i]);
+        if (interest != INTEREST_NONE)
+            match_watch(round->plan, contract->watches[i], interest, &finds);
     }
-    plan->counter_channels =
-        has_ids ? contract_channels_in(plan->contract, SNIP52_MODE_COUNTER, plan->tx->height) : 0;
-    plan->txhash_channels =
-        has_ids ? contract_channels_in(plan->contract, SNIP52_MODE_TXHASH, plan->tx->height) : 0;
-    for (hashed |= plan->txhash_channels; hashed; hashed &= hashed - 1) {
-        int channel = __builtin_ctzll(hashed);
-        snip52_id_message_for_tx(&plan->messages[channel], plan->contract->channels[channel],
-                                 plan->tx->hash);
+    round->finds[batch] = finds;
+}
+
+static void match_batches(void *context) {
+    struct round *round = context;
+    for (size_t batch; (batch = atomic_fetch_add(&round->next_batch, 1)) < round->batch_count;) {
+        match_batch(round, batch);
+        if (batch + 1 == round->batch_count || clock_now() > round->deadline)
+            return;
     }
 }
 
-/* Around a change of seed or definition there are several ways to open an attribute. This keeps the
- * one that says most, and of equal ones the first. */
-struct reading {
-    json_t *fields;
-    const struct snip52_channel *schema;
-    int worth;
-};
+static void match_round(struct matching *matching, const struct plan *plan, uint64_t deadline) {
+    size_t left = plan->contract->watch_count - matching->place;
+    /* Member by member, because zeroing the finds would cost more than one account's matching. */
+    struct round round;
+    round.matching = matching;
+    round.plan = plan;
+    round.deadline = deadline;
+    round.batch_count = MIN(howmany(left, WATCHES_PER_BATCH), BATCHES_PER_ROUND);
+    atomic_init(&round.next_batch, 0);
+    if (left >= WATCHES_TO_SHARE)
+        cores_run(match_batches, &round);
+    else
+        match_batches(&round);
 
-static void consider(struct reading *best, const struct snip52_channel *schema,
-                     struct snip52_notice *notice) {
-    int worth = 1 + 2 * notice->certain + (notice->data != NULL);
-    if (worth > best->worth) {
-        json_decref(best->fields);
-        *best = (struct reading){notice_fields(notice), schema, worth};
-    }
-    snip52_notice_clear(notice);
+    size_t done = MIN(atomic_load(&round.next_batch), round.batch_count);
+    struct find **end = &matching->finds;
+    for (size_t i = 0; i < done; i++)
+        if (round.finds[i].first) {
+            *end = round.finds[i].first;
+            end = &round.finds[i].last->next;
+        }
+    matching->place += MIN(left, done * WATCHES_PER_BATCH);
 }
 
-/* Goes through a channel's schemas of one mode that may hold in this block, newest first. `*cursor`
- * starts at 0. */
-static const struct snip52_channel *next_schema(const struct plan *plan, unsigned channel,
-                                                enum snip52_mode mode, size_t *cursor) {
-    const struct contract *contract = plan->contract;
-    while (*cursor < contract->definition_count) {
-        const struct definition *definition =
-            &contract->definitions[contract->definition_count - ++*cursor];
-        if (definition->channel == channel && definition_holds(definition, mode, plan->tx->height))
-            return definition->schema;
-    }
-    return NULL;
+static void drop_first_find(struct matching *matching) {
+    struct find *find = matching->finds;
+    matching->finds = find->next;
+    json_decref(find->fields);
+    free(find);
 }
 
-static void report(const struct plan *plan, const struct watch *watch, size_t position,
-                   uint64_t counter, struct reading reading) {
-    struct match match = {watch,          plan->tx,
-                          position,       plan->emission->attributes[position].value,
-                          reading.schema, counter};
+void matcher_clear(struct matching *matching) {
+    while (matching->finds)
+        drop_first_find(matching);
+}
+
+static void record_find(const struct matching *matching, const struct find *find) {
+    const struct tx *tx = matching->tx;
+    struct watch *watch = find->watch;
+    const char *value = tx->emissions[matching->emission].attributes[find->position].value;
     /* Below its start, a watch only keeps its counters in step. */
-    if (plan->tx->height >= watch->needs.start)
-        recorder_take(plan->matching->recorder, &match, reading.fields);
-    json_decref(reading.fields);
-}
-
-struct direct_hit {
-    size_t position;
-    unsigned channel;
-    enum snip52_mode mode;
-    uint64_t counter;
-    const struct seed *seed;
-};
-
-static void open_direct(const struct plan *plan, const struct watch *watch, struct direct_hit hit) {
-    const struct tx *tx = plan->tx;
-    struct snip52_origin origin = {.height = tx->height,
-                                   .counter = hit.counter,
-                                   .callers = (const char *const *)tx->callers,
-                                   .caller_count = tx->caller_count};
-    memcpy(origin.txhash, tx->hash, sizeof(origin.txhash));
-    const char *text = plan->emission->attributes[hit.position].value;
-    size_t size, cursor = 0;
-    AUTO_FREE uint8_t *value = snip52_base64_decode(text, strlen(text), &size);
-    struct reading best = {0};
-    struct snip52_notice notice;
-    for (const struct snip52_channel *schema;
-         (schema = next_schema(plan, hit.channel, hit.mode, &cursor));) {
-        if (!best.fields)
-            best = (struct reading){notice_fields_unreadable(), schema, 0};
-        if (value &&
-            snip52_direct_open(schema, hit.seed->bytes, &origin, value, size, &notice) == SNIP52_OK)
-            consider(&best, schema, &notice);
-    }
-    report(plan, watch, hit.position, hit.counter, best);
-}
-
-/* Two calls in one transaction give the same ID twice, so every attribute is looked at. */
-static void report_id(const struct plan *plan, const struct watch *watch, const struct seed *seed,
-                      unsigned channel, const uint8_t id[SNIP52_ID_SIZE]) {
-    for (size_t i = 0; i < plan->emission->count; i++)
-        if (memcmp(plan->emission->attributes[i].id, id, SNIP52_ID_SIZE) == 0)
-            open_direct(plan, watch, (struct direct_hit){i, channel, SNIP52_MODE_TXHASH, 0, seed});
-}
-
-static void match_txhash(const struct plan *plan, const struct watch *watch,
-                         const struct seed *seed) {
-    channel_set channels = plan->txhash_channels & seed_channels_at(seed, plan->tx->height);
-    for (; channels; channels &= channels - 1) {
-        unsigned channel = (unsigned)__builtin_ctzll(channels);
-        uint8_t id[SNIP52_ID_SIZE];
-        snip52_id(&seed->key, &plan->messages[channel], id);
-        if (passes_sieve(plan, id))
-            report_id(plan, watch, seed, channel, id);
-    }
-}
-
-static void match_bloom(const struct plan *plan, const struct watch *watch,
-                        const struct bloom *bloom) {
-    struct reading best = {0};
-    for (size_t i = 0; i < watch->seeds.count; i++) {
-        const struct seed *seed = &watch->seeds.list[i];
-        if (!(seed_channels_at(seed, plan->tx->height) & CHANNEL_BIT(bloom->channel)))
-            continue;
-        uint8_t id[SNIP52_ID_SIZE];
-        struct snip52_notice notice;
-        size_t cursor = 0;
-        snip52_id(&seed->key, &plan->messages[bloom->channel], id);
-        for (const struct snip52_channel *schema;
-             (schema = next_schema(plan, bloom->channel, SNIP52_MODE_BLOOM, &cursor));)
-            if (snip52_bloom_open(schema, id, bloom->value, bloom->size, &notice) == SNIP52_OK)
-                consider(&best, schema, &notice);
-    }
-    if (best.fields)
-        report(plan, watch, bloom->position, 0, best);
-}
-
-/* Each find widens what is expected, so this goes round until a pass brings nothing further. */
-static bool reach_all_counters(const struct plan *plan, struct counter *counter,
-                               const struct counter_scope *scope) {
-    bool found = false;
-    uint64_t top, number;
-    do {
-        top = counter->top;
-        for (size_t i = 0; i < plan->emission->count; i++)
-            found |=
-                counter_find(counter, scope, plan->emission->attributes[i].id, &number) != NULL;
-    } while (counter->top > top);
-    return found;
-}
-
-static void match_counter(const struct plan *plan, struct watch *watch, struct counter *counter,
-                          enum interest interest) {
-    struct counter_scope scope = {plan->contract->channels[counter->channel], &watch->seeds,
-                                  interest == INTEREST_PAST ||
-                                      plan->tx->height <= counter->started_at};
-    if (!reach_all_counters(plan, counter, &scope))
+    if (tx->height >= watch->needs.start)
+        recorder_take(
+            matching->recorder,
+            &(struct match){watch, tx, find->position, value, find->schema, find->counter},
+            find->fields);
+    struct counter *counter = watch_counter(watch, find->channel);
+    if (!counter || snip52_channel_mode(find->schema) != SNIP52_MODE_COUNTER)
         return;
-    for (size_t i = 0; i < plan->emission->count; i++) {
-        uint64_t number;
-        const struct seed *seed =
-            counter_find(counter, &scope, plan->emission->attributes[i].id, &number);
-        if (!seed)
-            continue;
-        open_direct(plan, watch,
-                    (struct direct_hit){i, counter->channel, SNIP52_MODE_COUNTER, number, seed});
-        /* One operator can move an ID to another transaction, so its word uses up no number. */
-        if (plan->matching->confirmed)
-            counter_consume(counter, number);
-    }
-    registry_save(plan->matching->registry, watch);
+    /* One operator can move an ID to another transaction, so its word uses up no number. */
+    if (matching->confirmed)
+        counter_consume(counter, find->counter);
 }
 
-static void match_watch(const struct plan *plan, struct watch *watch) {
-    const struct matching *matching = plan->matching;
-    enum interest interest =
-        coverage_interest(matching->coverage, &watch->needs, matching->common, plan->tx->height);
-    if (interest == INTEREST_NONE)
-        return;
-    for (size_t i = 0; i < watch->seeds.count; i++)
-        match_txhash(plan, watch, &watch->seeds.list[i]);
-    for (size_t i = 0; i < plan->bloom_count; i++)
-        match_bloom(plan, watch, &plan->blooms[i]);
-    for (size_t i = 0; i < watch->counter_count; i++)
-        if (plan->counter_channels & CHANNEL_BIT(watch->counters[i].channel))
-            match_counter(plan, watch, &watch->counters[i], interest);
+static bool record_finds(struct matching *matching, uint64_t deadline) {
+    while (matching->finds) {
+        struct watch *watch = matching->finds->watch;
+        for (; matching->finds && matching->finds->watch == watch; drop_first_find(matching))
+            record_find(matching, matching->finds);
+        if (watch->counter_count > 0)
+            registry_save(matching->registry, watch);
+        if (matching->finds && clock_now() > deadline)
+            return false;
+    }
+    return true;
+}
+
+static bool prepare_counters(struct matching *matching, const struct plan *plan,
+                             uint64_t deadline) {
+    for (; plan->counter_channels && matching->prepared < plan->contract->watch_count;
+         matching->prepared++) {
+        struct watch *watch = plan->contract->watches[matching->prepared];
+        enum interest interest = interest_of(matching, watch);
+        if (interest != INTEREST_NONE && !match_prepare(plan, watch, interest, deadline))
+            return false;
+    }
+    return true;
 }
 
 static bool match_emission(struct matching *matching, const struct contract *contract,
                            uint64_t deadline) {
-    /* Member by member, because zeroing the messages would cost more than one account's matching.
-     */
-    struct plan plan;
-    plan.matching = matching;
-    plan.tx = matching->tx;
-    plan.emission = &matching->tx->emissions[matching->emission];
-    plan.contract = contract;
-    plan.blooms = NULL;
-    plan.bloom_count = 0;
-    prepare(&plan);
-    while (matching->place < contract->watch_count) {
-        match_watch(&plan, contract->watches[matching->place++]);
-        if (matching->place % WATCHES_PER_CLOCK_READING == 0 && clock_now() > deadline)
-            break;
+    /* A find points to a schema, which a new definition may have freed since the last call. */
+    if (matching->finds && matching->revision != contract->revision) {
+        matching->begun = false;
+        return false;
     }
-    for (size_t i = 0; i < plan.bloom_count; i++)
-        free(plan.blooms[i].value);
-    free(plan.blooms);
-    return matching->place >= contract->watch_count;
+    matching->revision = contract->revision;
+    struct plan plan;
+    plan_init(&plan, matching->tx, &matching->tx->emissions[matching->emission], contract);
+    bool in_time = record_finds(matching, deadline) && prepare_counters(matching, &plan, deadline);
+    while (in_time && matching->place < contract->watch_count) {
+        match_round(matching, &plan, deadline);
+        in_time = record_finds(matching, deadline) &&
+                  (matching->place == contract->watch_count || clock_now() <= deadline);
+    }
+    plan_clear(&plan);
+    return in_time;
 }
 
 static bool match_tx(struct matching *matching, uint64_t deadline) {
@@ -272,7 +161,7 @@ static bool match_tx(struct matching *matching, uint64_t deadline) {
             matching->registry, matching->tx->emissions[matching->emission].contract);
         if (contract && !match_emission(matching, contract, deadline))
             return false;
-        matching->place = 0;
+        matching->place = matching->prepared = 0;
     }
     matching->emission = 0;
     matching->tx = matching->tx->next;
@@ -282,10 +171,11 @@ static bool match_tx(struct matching *matching, uint64_t deadline) {
 bool matcher_run(struct matching *matching, uint64_t deadline) {
     /* A removal moves another watch to an earlier place. Matching twice repeats nothing. */
     if (!matching->begun || matching->removals != matching->registry->removals) {
+        matcher_clear(matching);
         matching->begun = true;
         matching->removals = matching->registry->removals;
         matching->tx = matching->txs;
-        matching->emission = matching->place = 0;
+        matching->emission = matching->place = matching->prepared = 0;
         recorder_begin_block(matching->recorder, matching->confirmed);
     }
     while (matching->tx)

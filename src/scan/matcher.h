@@ -2,6 +2,7 @@
  * recorder. */
 #pragma once
 
+#include "scan/match.h"
 #include "scan/recorder.h"
 
 struct matching {
@@ -15,9 +16,13 @@ struct matching {
     /* How far it has got. Zero at first. */
     bool begun;
     const struct tx *tx;
-    size_t emission, place;
-    uint64_t removals;
+    size_t emission, prepared, place;
+    struct find *finds; /* not recorded yet */
+    uint64_t removals, revision;
 };
 
 /* Returns true once the block is done. At `deadline` it returns false, to be called again. */
 bool matcher_run(struct matching *matching, uint64_t deadline);
+
+/* For a block that is given up before it is done. */
+void matcher_clear(struct matching *matching);

@@ -315,6 +315,7 @@ static void connect_follower(struct scanner *scanner) {
 static void disconnect_follower(struct scanner *scanner) {
     follower_stop(scanner->follower);
     scanner->follower = NULL;
+    matcher_clear(&scanner->matching);
     delivery_free(scanner->delivery);
     scanner->delivery = NULL;
     timer_stop(scanner->next_slice);
