@@ -187,9 +187,13 @@ void coverage_reopen_above(struct coverage *coverage, uint64_t tip) {
     coverage->reading = (struct range){0};
 }
 
+static uint64_t newest_started(const struct coverage *coverage) {
+    return coverage->last_id - (waiting_look_back(coverage) ? 1 : 0);
+}
+
 void coverage_begin(struct coverage *coverage, struct range heights) {
     coverage->reading = heights;
-    coverage->newest_reader = coverage->last_id - (waiting_look_back(coverage) ? 1 : 0);
+    coverage->newest_reader = newest_started(coverage);
 }
 
 /* Takes the heights out of what is unread, and gives those that somebody needed. */
@@ -236,24 +240,24 @@ enum interest coverage_interest(const struct coverage *coverage, const struct ne
 }
 
 struct ranges coverage_lose(const struct coverage *coverage, struct needs *needs,
-                            const struct ranges *heights) {
+                            struct range heights) {
     struct ranges lost = {0};
     const struct look_back *look_back = look_back_of(coverage, needs);
     if (look_back && look_back->started) {
-        ranges_add_within(&lost, &needs->owed, from(1));
+        ranges_add_within(&lost, &needs->owed, heights);
         ranges_keep(&lost, &look_back->unread);
     }
-    ranges_add_within(&lost, &coverage->unread, from(needs->start));
-    ranges_keep(&lost, heights);
-    ranges_remove_all(&lost, &needs->gaps);
-    ranges_add_within(&needs->gaps, &lost, from(1));
+    ranges_add_within(&lost, &coverage->unread,
+                      (struct range){MAX(heights.first, needs->start), heights.last});
+    AUTO(ranges_clear) struct ranges known = {0};
+    ranges_add_within(&known, &needs->gaps, heights);
+    ranges_remove_all(&lost, &known);
+    ranges_add_within(&needs->gaps, &lost, heights);
     return lost;
 }
 
-void coverage_give_up(struct coverage *coverage, const struct ranges *heights) {
-    uint64_t newest_started = coverage->last_id - (waiting_look_back(coverage) ? 1 : 0);
-    for (size_t i = 0; i < heights->count; i++)
-        mark_read(coverage, heights->runs[i], newest_started, NULL);
+void coverage_give_up(struct coverage *coverage, struct range heights) {
+    mark_read(coverage, heights, newest_started(coverage), NULL);
 }
 
 bool coverage_settle(const struct coverage *coverage, struct needs *needs, struct range heights) {

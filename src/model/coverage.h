@@ -24,6 +24,7 @@ struct needs {
     struct ranges owed;    /* the heights of that look back that are gaps if they cannot be had */
     struct ranges gaps;
     uint64_t settled; /* the token's history has settled its unconfirmed heights up to here */
+    bool unsaved;
 };
 
 struct look_back {
@@ -93,8 +94,8 @@ enum interest coverage_interest(const struct coverage *coverage, const struct ne
 /* Giving up on heights that no endpoint can supply: first for each watch, which returns the gaps
  * that this adds, and then for all. */
 struct ranges coverage_lose(const struct coverage *coverage, struct needs *needs,
-                            const struct ranges *heights);
-void coverage_give_up(struct coverage *coverage, const struct ranges *heights);
+                            struct range heights);
+void coverage_give_up(struct coverage *coverage, struct range heights);
 
 /* The token's history has stood in for these heights. Returns whether that changed anything. */
 bool coverage_settle(const struct coverage *coverage, struct needs *needs, struct range heights);

@@ -10,8 +10,16 @@ void gaps_fill(struct registry *registry, const struct ranges *heights) {
         struct watch *watch = registry_at(registry, i);
         uint64_t before = ranges_size(&watch->needs.gaps);
         ranges_remove_all(&watch->needs.gaps, heights);
-        if (ranges_size(&watch->needs.gaps) < before)
+        watch->needs.unsaved |= ranges_size(&watch->needs.gaps) < before;
+    }
+}
+
+void gaps_save(struct registry *registry) {
+    for (size_t i = 0; i < registry_count(registry); i++) {
+        struct watch *watch = registry_at(registry, i);
+        if (watch->needs.unsaved)
             registry_save(registry, watch);
+        watch->needs.unsaved = false;
     }
 }
 
@@ -29,7 +37,7 @@ static void recheck_from(struct watch *watch, uint64_t height) {
 }
 
 static bool report_to(struct registry *registry, struct watch *watch,
-                      const struct coverage *coverage, const struct ranges *heights) {
+                      const struct coverage *coverage, struct range heights) {
     AUTO(ranges_clear) struct ranges lost = coverage_lose(coverage, &watch->needs, heights);
     if (lost.count == 0)
         return false;
@@ -40,14 +48,14 @@ static bool report_to(struct registry *registry, struct watch *watch,
     ranges_keep(&lost, &coverage->unread);
     if (watch->counter_count > 0 && lost.count > 0)
         recheck_from(watch, lost.runs[0].last + 1);
-    registry_save(registry, watch);
+    watch->needs.unsaved = true;
     return watch->recheck_from;
 }
 
 bool gaps_report_heights(struct registry *registry, struct coverage *coverage,
-                         const struct ranges *heights) {
+                         struct range heights) {
     bool refresh = false;
-    for (size_t i = 0; heights->count > 0 && i < registry_count(registry); i++)
+    for (size_t i = 0; i < registry_count(registry); i++)
         refresh |= report_to(registry, registry_at(registry, i), coverage, heights);
     coverage_give_up(coverage, heights);
     return refresh;

@@ -10,7 +10,10 @@ void gaps_fill(struct registry *registry, const struct ranges *heights);
 
 /* For heights that no endpoint could supply. */
 bool gaps_report_heights(struct registry *registry, struct coverage *coverage,
-                         const struct ranges *heights);
+                         struct range heights);
+
+/* Saves the watches whose gaps the two functions above have changed. */
+void gaps_save(struct registry *registry);
 
 /* For counters that a contract had used by a height below `lowest_open`, and that were never seen.
  * `ret_awaited` is the lowest height that a counter still waits for, or UINT64_MAX. */

@@ -1,5 +1,5 @@
 /* Tests a block against every watch of the contracts in it, and hands what it finds to the
- * recorder. */
+ * recorder. With many watches it uses every core. */
 #pragma once
 
 #include "scan/match.h"

@@ -19,9 +19,8 @@
 #define SAVE_INTERVAL_LIVE (5 * MINUTE)
 #define SAVE_INTERVAL_FETCHING (2 * SECOND)
 
-/* Each change of the gaps rewrites every watch, so those that come close together are made as one.
- */
-#define GAP_GATHERING (250 * MILLISECOND)
+/* Saving the gaps rewrites every watch, so changes that come close together are saved as one. */
+#define GAP_GATHERING (500 * MILLISECOND)
 #define STALLS_TO_RETRY_GAPS 20
 #define LONGEST_GAP_RETRY (24 * HOUR)
 
@@ -52,13 +51,26 @@ struct scanner {
     uint64_t counters_awaited; /* no counter can be a gap before the scan passes this height */
     bool has_read_past;
 
-    struct ranges gaps;         /* of all watches, or more */
-    struct ranges lost, filled; /* since the watches' gaps were last changed */
+    struct ranges gaps;   /* of all watches, or more */
+    struct ranges filled; /* and not yet taken out of the watches' gaps */
+    bool gaps_unsaved;
     struct timer *gap_timer, *retry_timer;
     uint64_t retry_pause;
 };
 
+static void apply_filled(struct scanner *scanner) {
+    if (scanner->filled.count > 0)
+        gaps_fill(scanner->registry, &scanner->filled);
+    ranges_remove_all(&scanner->gaps, &scanner->filled);
+    ranges_clear(&scanner->filled);
+}
+
+/* A height that was given up leaves the stored coverage only as it enters the stored gaps. */
 static void save(struct scanner *scanner) {
+    apply_filled(scanner);
+    if (scanner->gaps_unsaved)
+        gaps_save(scanner->registry);
+    scanner->gaps_unsaved = false;
     json_t *saved = coverage_save(&scanner->coverage);
     json_put_number(saved, "checkpoint", scanner->checkpoint.height);
     json_put_number(saved, "checkpoint_time", (uint64_t)scanner->checkpoint.time);
@@ -146,6 +158,7 @@ static void plan_gap_retry(struct scanner *scanner) {
 /* An endpoint may get its history back, or a balancer may choose another backend. */
 static void retry_gaps(void *context) {
     struct scanner *scanner = context;
+    apply_filled(scanner);
     ranges_clear(&scanner->gaps);
     scanner->gaps = gaps_of_all(scanner->registry);
     if (scanner->gaps.count > 0 && scanner->follower)
@@ -154,25 +167,26 @@ static void retry_gaps(void *context) {
     plan_gap_retry(scanner);
 }
 
-static void change_gaps(void *context) {
+static void save_gaps(void *context) {
     struct scanner *scanner = context;
-    if (scanner->filled.count > 0)
-        gaps_fill(scanner->registry, &scanner->filled);
-    ranges_remove_all(&scanner->gaps, &scanner->filled);
-    if (gaps_report_heights(scanner->registry, &scanner->coverage, &scanner->lost))
-        scanner->refresh_due(scanner->context);
-    ranges_add_within(&scanner->gaps, &scanner->lost, (struct range){1, UINT64_MAX});
-    ranges_clear(&scanner->filled);
-    ranges_clear(&scanner->lost);
-    plan_gap_retry(scanner);
-    offer_place(scanner);
     scanner->unsaved = UNSAVED_URGENT;
     wake(scanner);
 }
 
-static void gather_gap_change(struct scanner *scanner) {
+static void note_gap_change(struct scanner *scanner) {
+    scanner->gaps_unsaved = true;
+    scanner->unsaved = MAX(scanner->unsaved, UNSAVED_FETCHED);
     if (!timer_running(scanner->gap_timer))
         timer_start(scanner->gap_timer, GAP_GATHERING);
+}
+
+static void give_up(struct scanner *scanner, struct range heights) {
+    apply_filled(scanner);
+    if (gaps_report_heights(scanner->registry, &scanner->coverage, heights))
+        scanner->refresh_due(scanner->context);
+    ranges_add(&scanner->gaps, heights);
+    note_gap_change(scanner);
+    plan_gap_retry(scanner);
 }
 
 static void begin_matching(struct scanner *scanner, enum interest common) {
@@ -225,9 +239,8 @@ static bool take_work(struct scanner *scanner) {
 static void note_confirmed(struct scanner *scanner, const struct delivery *delivery) {
     if (ranges_overlap(&scanner->gaps, delivery->heights)) {
         ranges_add(&scanner->filled, delivery->heights);
-        gather_gap_change(scanner);
+        note_gap_change(scanner);
     }
-    ranges_remove(&scanner->lost, delivery->heights);
     if (scanner->checkpoint.height == 0)
         scanner->unsaved = UNSAVED_URGENT;
     if (delivery->heights.last > scanner->checkpoint.height && delivery->time)
@@ -239,15 +252,14 @@ static void finish_delivery(struct scanner *scanner) {
     if (scanner->delivery_was_held) {
         held_drop(&scanner->held, delivery);
     } else if (delivery->kind == DELIVERY_GAP) {
-        ranges_add(&scanner->lost, delivery->heights);
-        gather_gap_change(scanner);
+        give_up(scanner, delivery->heights);
     } else {
         coverage_end(&scanner->coverage, delivery->kind == DELIVERY_CONFIRMED);
         scanner->unsaved = MAX(scanner->unsaved, delivery->live ? UNSAVED_LIVE : UNSAVED_FETCHED);
         if (delivery->kind == DELIVERY_CONFIRMED)
             note_confirmed(scanner, delivery);
-        offer_place(scanner);
     }
+    offer_place(scanner);
     delivery_free(scanner->delivery);
     scanner->delivery = NULL;
 }
@@ -325,7 +337,6 @@ void scanner_stop(struct scanner *scanner) {
     disconnect_follower(scanner);
     timer_stop(scanner->look_back_timer);
     timer_stop(scanner->gap_timer);
-    ranges_clear(&scanner->lost);
     ranges_clear(&scanner->filled);
     scanner->checkpoint = (struct checkpoint){0};
     coverage_clear(&scanner->coverage);
@@ -403,7 +414,7 @@ bool scanner_is_caught_up(const struct scanner *scanner) {
     struct follower_status chain = scanner_chain(scanner);
     uint64_t scanned = coverage_scanned(coverage);
     return coverage->look_back_count == 0 && scanned >= chain.owed && scanned + 1 >= chain.tip &&
-           scanner->filled.count == 0 &&
+
            !by_height_any(&scanner->held, (struct range){0, scanned}) &&
            scanner->counters_awaited >= coverage_lowest_open(coverage);
 }
@@ -423,7 +434,7 @@ struct scanner *scanner_new(sd_event *loop, const struct network *network,
                                 .retry_pause = STALLS_TO_RETRY_GAPS * network->stall_timeout};
     scanner->next_slice = timer_new(loop, run_slice, scanner);
     scanner->look_back_timer = timer_new(loop, start_look_back, scanner);
-    scanner->gap_timer = timer_new(loop, change_gaps, scanner);
+    scanner->gap_timer = timer_new(loop, save_gaps, scanner);
     scanner->retry_timer = timer_new(loop, retry_gaps, scanner);
     load(scanner);
     by_height_load(&scanner->held, registry->store, SHELF_HELD);
@@ -435,14 +446,11 @@ struct scanner *scanner_new(sd_event *loop, const struct network *network,
 
 void scanner_free(struct scanner *scanner) {
     disconnect_follower(scanner);
-    if (scanner->filled.count > 0)
-        gaps_fill(scanner->registry, &scanner->filled);
     if (scanner->unsaved != UNSAVED_NOTHING)
         save(scanner);
     coverage_clear(&scanner->coverage);
     by_height_clear(&scanner->held);
     ranges_clear(&scanner->gaps);
-    ranges_clear(&scanner->lost);
     ranges_clear(&scanner->filled);
     timer_free(scanner->next_slice);
     timer_free(scanner->look_back_timer);

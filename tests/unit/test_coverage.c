@@ -198,13 +198,11 @@ static struct ranges requested(const struct world *world, bool with_gaps) {
 }
 
 static void lose(struct world *world, struct range heights) {
-    AUTO(ranges_clear) struct ranges lost = {0};
-    ranges_add(&lost, heights);
     for (unsigned i = 0; i < WATCHES && world->watches[i]; i++) {
         AUTO(ranges_clear)
-        struct ranges added = coverage_lose(&world->coverage, &world->watches[i]->needs, &lost);
+        struct ranges added = coverage_lose(&world->coverage, &world->watches[i]->needs, heights);
     }
-    coverage_give_up(&world->coverage, &lost);
+    coverage_give_up(&world->coverage, heights);
     save(world);
 }
 
