@@ -36,6 +36,7 @@ struct scanner {
     struct checkpoint checkpoint;
     enum { UNSAVED_NOTHING, UNSAVED_LIVE, UNSAVED_FETCHED, UNSAVED_URGENT } unsaved;
     uint64_t saved_at;
+    bool uncommitted;
 
     struct follower *follower;
     struct timer *next_slice;
@@ -76,6 +77,7 @@ static void save(struct scanner *scanner) {
     json_put_number(saved, "checkpoint_time", (uint64_t)scanner->checkpoint.time);
     store_put(scanner->registry->store, SHELF_STATE, "coverage", saved);
     scanner->unsaved = UNSAVED_NOTHING;
+    scanner->uncommitted = true;
     scanner->saved_at = clock_now();
 }
 
@@ -241,10 +243,13 @@ static void note_confirmed(struct scanner *scanner, const struct delivery *deliv
         ranges_add(&scanner->filled, delivery->heights);
         note_gap_change(scanner);
     }
-    if (scanner->checkpoint.height == 0)
-        scanner->unsaved = UNSAVED_URGENT;
-    if (delivery->heights.last > scanner->checkpoint.height && delivery->time)
-        scanner->checkpoint = (struct checkpoint){delivery->heights.last, delivery->time};
+    if (delivery->heights.last <= scanner->checkpoint.height || !delivery->time)
+        return;
+    bool first = scanner->checkpoint.height == 0;
+    scanner->checkpoint = (struct checkpoint){delivery->heights.last, delivery->time};
+    /* Here and not at the slice's end, since how far a slice gets depends on what matched. */
+    if (first)
+        save(scanner);
 }
 
 static void finish_delivery(struct scanner *scanner) {
@@ -297,11 +302,11 @@ static void run_slice(void *context) {
         wake(scanner);
     else if (scanner->has_read_past && scanner_is_caught_up(scanner))
         forget_past_counters(scanner);
-    bool saving = save_is_due(scanner);
-    if (saving)
+    if (save_is_due(scanner))
         save(scanner);
-    if (saving || store_has_uncommitted_records(store))
+    if (scanner->uncommitted || store_has_uncommitted_records(store))
         store_commit(store, NULL);
+    scanner->uncommitted = false;
     TELL(scanner->registry->observers, progressed);
 }
 

@@ -158,7 +158,7 @@ def test_a_gap_stays_in_status_until_it_is_dismissed(daemon, gap):
 
 
 def test_a_rescan_fills_a_gap_from_an_archive(node, make_node, daemon, gap):
-    daemon.configure(node, make_node())
+    daemon.configure(node, trusted_rpc=make_node().rpc.url)
     daemon.signal(signal.SIGHUP)
     daemon.wait_log("reloaded")
     daemon.run("rescan", "--since", gap["from"])

@@ -25,7 +25,7 @@ static void check_verdict(const json_t *vector, enum snip52_result result, const
     assert_string_equal(account, "");
     assert_contains(error->text, strstr(name, "high-s") ? "high-S"
                                  : strstr(name, "html") ? "<, > or &"
-                                                        : "does not match");
+                                                        : "cannot be verified");
 }
 
 static void assert_assembles(const json_t *input, const json_t *signature, const json_t *expected) {
