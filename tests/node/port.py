@@ -119,11 +119,16 @@ class Port:
         )
 
     @on_loop
-    def stop(self):
+    async def stop(self):
         """Closes every connection and refuses new ones, until start."""
-        if self._listener:
-            self._listener.close()
+        if listener := self._listener:
             self._listener = None
+            for each in listener.sockets:
+                asyncio.get_running_loop().remove_reader(each.fileno())
+            # A connection that was just accepted needs these turns to get its transport.
+            for _ in range(3):
+                await asyncio.sleep(0)
+            listener.close()
         for transport in list(self.connections):
             transport.abort()
 
