@@ -15,7 +15,8 @@ that *snip52d*(1) found for a watch. Records are numbered from 1 by their _seq_.
 
 A _POINT_ is a block height or a date: _2027-01-02_, _"2027-01-02 12:00"_ or
 _2027-01-02T12:00:00Z_. A date without a zone is in your local time, as are the
-times in tables. A _FILE_ may be *-* for standard input.
+times in tables. A _FILE_ may be *-* for standard input. A _CONTRACT_ is an
+address, or the name of a built-in token such as _sSCRT_, in any letter case.
 
 # OPTIONS
 
@@ -26,7 +27,7 @@ These go before or after the command.
 
 *--socket* _PATH_
 	Use _PATH_ instead of _$XDG_RUNTIME_DIR/snip52d/socket_. Whatever listens
-	there has to run as the same user.
+	there has to run as the same user, or be the system service.
 
 *-h*, *--help*
 	Describe the program, or a command, with examples.
@@ -36,20 +37,29 @@ These go before or after the command.
 
 # WATCHES
 
-*add* [_NAME_] *--contract* _ADDR_ *--address* _ADDR_ [*--viewing-key-file* _FILE_]
+*setup* [*--no-browser*] [*--timeout* _DURATION_]
+	Serve a page on loopback, print its address and open it with
+	*xdg-open*(1). One signature in Keplr adds the account's tokens. If no
+	daemon answers and *--socket* is not given, it enables and starts the user
+	service first. Only this user can connect. It ends when you are done, or
+	have left the page alone for _DURATION_ (15m).
+
+*add* [_NAME_] *--contract* _CONTRACT_ *--address* _ADDR_ [*--viewing-key-file* _FILE_]
 	Add a watch. Without a file it asks for the viewing key on a terminal, and
 	otherwise reads a line of standard input; a secret is never an argument.
 	It returns once the contract has given the seed, or fails with the
-	contract's reason and stores nothing.
+	contract's reason and stores nothing. It points out a schema that it cannot
+	read, and a token that only takes the symbol of a built-in one.
 
 	_NAME_ defaults to the token's symbol. Adding a watch again under its own
 	name replaces the credential. It keeps its position, and its channels unless
 	others are given.
 
 	*--channel* _CHANNEL_, which may be repeated, watches only those channels.
-	*--since* _POINT_ looks back to there instead of starting now.
+	*--since* _POINT_ looks back to there instead of starting now. Without it,
+	some node must have a block of the last ten minutes.
 
-*add* [_NAME_] *--permit* _FILE_ [*--signature* _FILE_] [*--contract* _ADDR_]
+*add* [_NAME_] *--permit* _FILE_ [*--signature* _FILE_] [*--contract* _CONTRACT_]
 	The same with a SNIP-24 permit: a finished one, Keplr's *{signed,
 	signature}*, or the document with its signature as *secretcli tx sign-doc*
 	prints it.
@@ -72,39 +82,80 @@ These go before or after the command.
 	Remove a watch and its credential. *--purge* erases its records too, and
 	also works on a watch that was removed earlier.
 
-*mute* _NAME_, *unmute* _NAME_
-	Silence a watch's desktop alerts, or show them again. Nothing else changes.
+*refresh* [_NAME_]
+	Fetch seeds and channels now. Without _NAME_, more than 20 watches are
+	refreshed in the background. It fails if a watch does.
+
+# ALERTS
+
+*mute* _NAME_ [*--below* _AMOUNT_], *unmute* _NAME_
+	Silence a watch's alerts, or only those of transfers of fewer tokens than
+	_AMOUNT_, such as 0.01. Its records do not change. *unmute* undoes both.
+
+*contact* add _NAME_ _ADDR_, *contact* remove _NAME_, *contact* list
+	Names for addresses, sealed in the store, which alerts, *history* and
+	*follow* show. A name for an account of your own says in each alert which
+	account it is for. Adding an address again renames it.
+
+*wording* _NAME_ [_CHANNEL_ _TEXT_]
+	Give a channel's alerts a sentence of their own. _{label}_ stands for that
+	field of the record's data, and _{{_ and _}}_ for braces. An empty _TEXT_
+	removes it. With only _NAME_, show the sentences.
+
+*test-alert*
+	Show a sample desktop alert.
 
 # RECORDS
 
 *follow* [*--after* _SEQ_] [*--consumer* _NAME_]
 	Print records as they arrive. With *--after*, the stored ones after _SEQ_
 	come first; with *--consumer*, whatever _NAME_ has not acknowledged. It
-	carries on without a seam when the daemon restarts. A _SEQ_ past the last
-	record is an error: the store was restored or replaced.
+	carries on without a seam when the daemon restarts, and for a consumer
+	also through a restore, after which the records since the backup come again.
+	A _SEQ_ past the last record is an error: the store was restored or replaced.
 
-*ack* *--consumer* _NAME_ _SEQ_...
-	Acknowledge records, in any order. A consumer that crashes before it
+*ack* *--consumer* _NAME_ _SEQ_|_ID_...
+	Acknowledge records, in any order. A program should give the *id*, since
+	after a restore a seq can name another record. A consumer that crashes before it
 	acknowledges gets the record again, so it keys its own work on *id*.
 
 *history* [_NAME_] [_OPTION_...]
-	Print past records in the order of delivery. *--watch* _NAME_, *--channel*
-	_CHANNEL_, *--since* _POINT_, *--until* _POINT_, *--after* _SEQ_ and
+	Print past records in the order of delivery. *--watch* _NAME_, *--account*
+	_ADDR_, *--channel* _CHANNEL_, *--since* _POINT_, *--until* _POINT_, *--after* _SEQ_ and
 	*--limit* _COUNT_ choose among them. Both points are included, and a bare
 	*--until* date covers its day.
 
-	*--csv* prints a row for each, with *amount* in tokens, *base_units*, and
+	*--csv* prints UTF-8 with a byte-order mark, and a row for each, with *amount* in tokens, *base_units*, and
 	*time* in UTC. Add up only the rows whose *exact* is true. An apostrophe
 	goes before whatever a spreadsheet would run as a formula, also after a
 	semicolon, and before a number that it would change: one with more than 15
-	digits or with zeros in front. Programs should read *--json*.
+	digits or with zeros in front, or such as 12E3 or 3/4. Programs should read *--json*.
+
+# SERVERS
+
+*consumers* [remove _NAME_]
+	Show each consumer's and hook's backlog, and how long its oldest record has
+	waited. _remove_ forgets what a consumer has acknowledged, or the place of a
+	hook that is no longer configured.
+
+*test-hook* _HOOK_
+	Post a test event or a sample alert, and fail unless the answer is a 2xx.
+
+*resend* _HOOK_ *--from* _SEQ_
+	Send a hook its payments or records again from there, also those from before
+	it was configured.
+
+*metrics*
+	Print Prometheus text, with no address, amount or watch name. If the daemon
+	does not answer, _snip52d_up_ is 0 and it still exits with 0.
 
 # STAYING COMPLETE
 
 *status* [*--check*]
 	Show the connection, the scanned height, gaps, the watches, and each problem
-	with what to do about it. *--check* fails on any problem, and not being
-	caught up is one.
+	with what to do about it. *--check* fails on any problem. Not being caught
+	up is one, and so are unconfirmed blocks, a failing hook, and a hook or a
+	configured consumer that is behind.
 
 *wait* [*--timeout* _DURATION_]
 	Wait until everything up to the node's present height is delivered, with a
@@ -117,6 +168,11 @@ These go before or after the command.
 
 *dismiss* [_NAME_]
 	Stop listing the gaps of one watch, or all, in *status*.
+
+*reset*
+	After *status* has said that the chain was reset, erase the old chain's
+	records, seeds and pins, and start at block 1 with the same watches and
+	credentials. At any other time it does nothing.
 
 *reconcile* [_NAME_] [*--since* _POINT_]
 	Read a SNIP-20 token's own history, print it with memos, and append a record
@@ -133,11 +189,14 @@ These go before or after the command.
 	value can read your credentials, so check it with another source. Given
 	_VALUE_, it accepts only that, which is required when endpoints disagree.
 
-*permit* *--contract* _ADDR_... [_OPTION_...]
+*permit* *--contract* _CONTRACT_... [_OPTION_...]
 	Print a query permit's document for a wallet to sign. It asks for no
 	permission, which is enough for the notifications of a SNIP-20 token.
+	_ANY_TOKEN_ as the contract makes a blanket permit. MetaMask's permits are
+	not supported.
 
-	*--history* allows *reconcile*. *--owner* allows every query, for contracts
+	*--history* allows *reconcile*, and *--balance* allows *balance*. *audit*
+	needs both. *--owner* allows every query, for contracts
 	that demand it. *--name* _NAME_ is what to revoke it by, *snip52d* by
 	default. *--expires* _DATE_ works only on tokens that support it; others
 	refuse such a permit. *--chain-id* _ID_ defaults to the running daemon's,
@@ -164,8 +223,11 @@ These go before or after the command.
 	payload that does not authenticate is a *possible* record, with the reason
 	on standard error. Where there is no record it fails with the reason.
 
-*test-alert*
-	Show a sample desktop alert.
+*explain* _TXHASH_ [_NAME_]
+	Say for each watch and channel what was expected and what the transaction
+	holds, and name the usual mistakes of contracts. It needs a node with a
+	transaction index. Trusted endpoints are asked first, and each one that is
+	asked learns of your interest in that transaction.
 
 # FILES
 
@@ -184,6 +246,10 @@ except inside what was signed.
 
 # ENVIRONMENT
 
+*SNIP52D_SOCKET*
+	Stands in for *--socket*. With neither, and no *XDG_RUNTIME_DIR*, the system
+	service's _/run/snip52d/socket_ is used.
+
 *NO_COLOR*
 	Turns off colour, which is otherwise used on a terminal.
 
@@ -196,7 +262,7 @@ except inside what was signed.
 Watch a token with a permit, so that no viewing key changes:
 
 ```
-snip52ctl permit --contract secret1... --history > document.json
+snip52ctl permit --contract sSCRT --history > document.json
 secretcli tx sign-doc document.json --from me > signature.json
 snip52ctl add --permit document.json --signature signature.json
 ```

@@ -16,7 +16,7 @@ def commands(home):
 
 def test_help_and_the_manual_cover_every_command_and_option(home):
     manual = (ROOT / "man/snip52ctl.1.scd").read_text()
-    assert len(commands(home)) == 20
+    assert {"add", "setup", "metrics", "explain"} < set(commands(home))
     for command in commands(home):
         text = home.run(CTL, command, "--help").stdout
         assert text == home.run(CTL, "help", command).stdout

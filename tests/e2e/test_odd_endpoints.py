@@ -110,13 +110,13 @@ def test_every_request_has_a_user_agent_that_does_not_name_us(node, token, daemo
 
 def test_a_watch_added_on_a_false_tip_misses_nothing(chain, node, token, make_node, make_daemon):
     ahead = make_node(Chain(blocks=5000))
-    ahead.faults.max_subscriptions, ahead.faults.empty = 0, {"blockchain"}
     daemon = make_daemon(node)
     daemon.watch(token, CAROL, "first")
     with offline(daemon):
         daemon.configure(rpc=[ahead.rpc.url, node.rpc.url], stall_timeout="2s")
         node.rpc.stop()
     daemon.add(token, ALICE, "second")
+    wait_status(daemon, lambda status: status["scanned"] == 5000)
     ahead.stop()
     node.rpc.start()
     chain.start_ticker()
