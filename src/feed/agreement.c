@@ -126,8 +126,8 @@ void agreement_vote(struct agreement *agreement, const struct source *source,
     }
     struct ballot *ballot = ballots_open(&agreement->ballots, height);
     struct version *version = ballots_vote(&agreement->ballots, ballot, source->bit, header, txs);
-    ballot->live |= source->joined && height > source->joined &&
-                    agreement_backlog_of(agreement, height) == BACKLOG_MISSING;
+    bool is_new = source->joined && height > source->joined;
+    ballot->live |= is_new && agreement_backlog_of(agreement, height) == BACKLOG_MISSING;
     if (quorum_reached(&agreement->sources->quorum, version->voters)) {
         ballot->confirmed = version;
         judge_sources(agreement->sources, ballot);
@@ -136,8 +136,9 @@ void agreement_vote(struct agreement *agreement, const struct source *source,
     if (is_awaited(agreement, height)) {
         if (ballot->live)
             ranges_add(&agreement->urgent, only(height));
-    } else if (ballot->confirmed || (ballot->delivered && txs)) {
-        /* The main thread has had its place in the order, so nothing need come before it. */
+    } else if (ballot->confirmed || (txs && (ballot->delivered || is_new))) {
+        /* The height has been delivered before. Short of a quorum, a block is still news if it
+         * differs from that one, or has only just been made. */
         ranges_add(&agreement->urgent, only(height));
     } else {
         tx_free(ballots_take_txs(&agreement->ballots, version));

@@ -269,10 +269,12 @@ static void add_job(struct fetcher *fetcher, struct source *source, enum backlog
     send_request(*link, schedule);
 }
 
-/* The lowest height may always have a download, since all the others wait for it. */
+/* Looks at the heights above `after`. The lowest may always have a download, since all the others
+ * wait for it. */
 static void start_download(struct fetcher *fetcher, struct source *source, enum backlog_kind kind,
-                           struct schedule *schedule) {
+                           uint64_t after, struct schedule *schedule) {
     struct cursor cursor = {.heights = agreement_backlog(fetcher->agreement, kind),
+                            .height = after,
                             .last = highest_claimed(fetcher->sources)};
     size_t reach = may_start_another(fetcher, source, kind) ? WINDOW : 1;
     for (size_t place = 0; place < reach && step(&cursor); place++) {
@@ -324,10 +326,17 @@ void fetcher_update(struct fetcher *fetcher, struct schedule *schedule) {
     for (struct job *job = fetcher->jobs; job; job = job->next)
         if (!job->asked_at)
             send_request(job, schedule);
+    /* A live block that has to be fetched does not wait behind a catch-up. */
+    uint64_t live_after = 0;
+    for (size_t i = 0; i < sources->count; i++)
+        live_after = MAX(live_after, MIN(sources->list[i].joined, sources->tip.head.height));
+    note_waiting(fetcher);
     for (size_t rank = 0; rank < sources->count; rank++) {
-        note_waiting(fetcher);
+        struct source *source = sources->ranking.order[rank];
+        if (live_after)
+            start_download(fetcher, source, BACKLOG_MISSING, live_after, schedule);
         for (enum backlog_kind kind = 0; kind < BACKLOGS; kind++)
-            start_download(fetcher, sources->ranking.order[rank], kind, schedule);
+            start_download(fetcher, source, kind, 0, schedule);
     }
 }
 

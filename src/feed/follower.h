@@ -21,7 +21,7 @@ struct follower_status {
 
 struct follower_plan {
     const struct ranges *missing;     /* its last run has no end */
-    const struct ranges *unconfirmed; /* to be delivered again, but only once they are confirmed */
+    const struct ranges *unconfirmed; /* to be delivered again once confirmed, or if made anew */
     struct checkpoint checkpoint;
 };
 

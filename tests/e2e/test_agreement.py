@@ -188,6 +188,22 @@ def test_two_that_differ_wait_for_a_third(chain, token, nodes, make_daemon, lie)
     assert_credited(daemon, chain, [1020])
 
 
+def test_heights_that_one_operator_made_up_are_read_anew(chain, token, nodes, make_daemon):
+    liar, honest = nodes[:2]
+    daemon = make_daemon(liar, honest, stall_timeout="1h")
+    daemon.watch(token, ALICE)
+    with offline(daemon):
+        honest.rpc.stop()
+        liar.faults.height_lead = 50
+    wait_status(daemon, lambda status: status["unconfirmed"] == 50)
+    with offline(daemon):
+        liar.rpc.stop()
+        honest.rpc.start()
+    wait_following(daemon, False, True)
+    pay(token, 5)
+    assert amounts(daemon.wait_records(1)) == [5]
+
+
 def test_a_spare_replaces_an_operator_that_trails(chain, token, nodes, make_daemon):
     daemon = make_daemon(*nodes, stall_timeout="1h")
     daemon.watch(token, ALICE)

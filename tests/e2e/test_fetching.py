@@ -88,6 +88,18 @@ def test_an_endpoint_without_websockets_is_polled(chain, node, token, daemon):
     assert amounts(daemon.settled(ALICE)) == [1, 2]
 
 
+def test_polled_blocks_do_not_wait_behind_a_catch_up(chain, node, token, daemon):
+    daemon.watch(token, ALICE)
+    with offline(daemon):
+        chain.advance(200_000)
+        refuse_websockets(node)
+        node.faults.rpc.delay = 0.2
+    wait_state(daemon, "catching-up")
+    pay(token, 1)
+    assert amounts(daemon.wait_records(1)) == [1]
+    assert daemon.status()["blocks_left"] > 10_000
+
+
 def test_a_polled_operator_confirms_a_subscribed_one(token, make_node, make_daemon):
     nodes = make_node(), make_node()
     refuse_websockets(nodes[1])
