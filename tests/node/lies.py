@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from .crypto import merkle_root, sha256
 from .encoding import b64, unb64
+from .wallet import MALLORY
 
-LIES = ("altered", "repeated", "stripped", "garbled", "invented", "time")
+LIES = ("altered", "repeated", "stripped", "garbled", "invented", "sender", "time")
 FILTER_SIZES = {"snip52:#multirecvd": 64, "snip52:#multispent": 16}
 PACKET_ID_SIZE = 8
 
@@ -40,6 +41,8 @@ def _told_events(events, lie):
             return _with_values(events, lambda _, value: b64(unb64(value)[::-1]))
         case "repeated":
             return events + [event for event in events if event[0] == "wasm"]
+        case "sender":
+            return [("message", [("sender", MALLORY)]), *events]
         case "stripped":
             return [
                 (kind, [p for p in pairs if not _is_notification(p[0])]) for kind, pairs in events
