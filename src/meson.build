@@ -3,7 +3,7 @@ libsystemd = dependency('libsystemd')
 source_root = include_directories('.')
 
 foreach folder : [
-  'base', 'record', 'net', 'feed', 'query', 'store', 'model', 'scan', 'engine', 'books', 'explain',
+  'base', 'record', 'net', 'feed', 'query', 'store', 'model', 'scan', 'books', 'engine', 'explain',
   'api', 'outputs', 'hooks', 'daemon', 'ctl', 'setup',
 ]
   subdir(folder)

@@ -108,11 +108,22 @@ static void drop_unwanted_channels(struct watch *watch) {
     watch_keep_channels(watch, kept);
 }
 
-static void take_findings(const struct addition *addition, struct watch *watch,
-                          struct findings *findings) {
+/* A wallet that registers an account does not know what its user has set up for it. */
+static bool keeps_credential(const struct addition *addition, const struct watch *existing) {
+    if (addition->name || !existing || existing->health == HEALTH_REJECTED)
+        return false;
+    json_auto_t *old = registry_credential(&addition->engine->registry, existing);
+    return credential_opens(old) & ~credential_opens(addition->credential);
+}
+
+static void set_credential(const struct addition *addition, struct watch *watch) {
     registry_set_credential(&addition->engine->registry, watch, addition->credential);
     watch->by_permit = credential_is_permit(addition->credential);
     watch->credential_set_at = clock_now();
+}
+
+static void take_findings(const struct addition *addition, struct watch *watch,
+                          struct findings *findings) {
     json_decref(watch->wanted);
     watch->wanted = json_incref(addition->wanted);
     refresher_apply(addition->engine->refresher, watch, findings,
@@ -148,6 +159,9 @@ static json_t *store_watch(const struct addition *addition, struct watch *existi
     struct engine *engine = addition->engine;
     struct watch *watch = existing ? existing : create_watch(addition, findings);
     channel_set before = seeds_channels(&watch->seeds);
+    bool kept = keeps_credential(addition, existing);
+    if (!kept)
+        set_credential(addition, watch);
     take_findings(addition, watch, findings);
     uint64_t blocks = 0;
     if (!existing)
@@ -158,6 +172,13 @@ static json_t *store_watch(const struct addition *addition, struct watch *existi
     registry_announce(&engine->registry, watch, existing ? "changed" : "added");
     json_t *result = watch_describe(watch);
     json_object_set_new(result, "replaced", json_boolean(existing));
+    if (kept)
+        json_object_set_new(result, "kept_credential", json_true());
+    struct range unwatched = books_unwatched(engine->books, watch);
+    if (!existing && unwatched.first <= unwatched.last)
+        json_object_set_new(result, "unwatched",
+                            json_pack("{s:I, s:I}", "from", (json_int_t)unwatched.first, "to",
+                                      (json_int_t)unwatched.last));
     json_put_number(result, "blocks", blocks);
     json_put_text(result, "imitates",
                   imitated_token(engine->network->chain_id, watch->contract->address,
@@ -247,12 +268,8 @@ static bool read_params(struct addition *addition, const json_t *params, struct 
         return false;
     addition->credential = credential_read(params, addition->contract, addition->account, fault);
     addition->subject = watch_subject(addition->contract, addition->account);
-    if (addition->name &&
-        text_equal(addition->name, json_text_at(addition->credential, "viewing_key")))
-        return fail(
-            fault, FAULT_INVALID,
-            "the name is the viewing key, which every alert would then show; choose another name");
-    return addition->credential;
+    return addition->credential &&
+           credential_check_name(addition->credential, addition->name, fault);
 }
 
 void add_watch(struct engine *engine, const json_t *params, struct reply reply) {

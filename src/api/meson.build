@@ -1,10 +1,11 @@
-api_dependencies = [books, explain]
+api_dependencies = [engine, explain]
 api = declare_dependency(
   link_with: static_library('api',
     'add.c', 'author_commands.c',
     'book_commands.c', 'buffer.c', 'bus.c', 'bus_calls.c', 'bus_signals.c', 'bus_values.c',
     'command.c', 'commands.c', 'connection.c', 'consumer.c', 'consumer_commands.c',
-    'follow.c', 'params.c', 'probe_commands.c', 'reader.c', 'request.c', 'rescan.c', 'seed_update.c', 'service.c',
+    'follow.c', 'params.c', 'probe_commands.c', 'reader.c', 'removal.c',
+    'request.c', 'rescan.c', 'seed_update.c', 'service.c',
     'socket.c', 'watch_commands.c',
     dependencies: api_dependencies,
   ),

@@ -14,11 +14,13 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/name.h"
+#include "record/snip20.h"
 #include "scan/point.h"
 #include "store/records.h"
 
 #define SIGNATURE                                                                                  \
-    "after:n consumer:s acknowledged:b watch:s account:s channel:s since:* until:* limit:n"
+    "after:n consumer:s acknowledged:b watch:s account:s channel:s since:* until:* limit:n " \
+    "transfers:b"
 #define SLICE (4 * MILLISECOND)
 
 struct reader {
@@ -27,7 +29,7 @@ struct reader {
     uint64_t after, left;
     struct point since, until;
     char account[SNIP52_ADDRESS_MAX]; /* empty for any */
-    bool wants_acknowledged;
+    bool wants_acknowledged, only_transfers;
     /* During a read. */
     struct consumer *consumer;
     uint64_t run_end; /* up to here, the consumer has acknowledged either all records or none */
@@ -55,6 +57,7 @@ static bool read_selection(struct reader *reader, const struct store *store, str
         return fail(fault, FAULT_INVALID, "the account is %s", error.text);
     if (json_object_get(selection, "acknowledged") && !consumer)
         return fail(fault, FAULT_INVALID, "`acknowledged` needs a `consumer`");
+    reader->only_transfers = json_flag_at(selection, "transfers");
     reader->wants_acknowledged = json_flag_at(selection, "acknowledged");
     return (!consumer || name_is_valid(consumer, fault)) &&
            point_read(selection, "since", &reader->since, fault) &&
@@ -111,12 +114,19 @@ static bool is_for_account(const struct stored_record *record, const char *accou
     return text_equal(json_text_at(parsed, "account"), account);
 }
 
+/* Each movement has an exact record, or else one that is still marked as a doubt. */
+static bool is_best_for_movement(const struct stored_record *record) {
+    json_auto_t *parsed = json_loadb(record->json, record->size, JSON_ALLOW_NUL, NULL);
+    return snip20_is_exact(parsed) || (record->marked && json_object_get(parsed, "transfer"));
+}
+
 static bool offer(void *context, const struct stored_record *record) {
     struct reader *reader = context;
     if (record->seq > reader->run_end)
         return false;
     if (compare_with(record, reader->since) < 0 || compare_with(record, reader->until) > 0 ||
-        (*reader->account && !is_for_account(record, reader->account)))
+        (*reader->account && !is_for_account(record, reader->account)) ||
+        (reader->only_transfers && !is_best_for_movement(record)))
         return true;
     reader->wanted_more = reader->visit(reader->context, record->seq, record->json, record->size);
     return --reader->left > 0 && reader->wanted_more;
@@ -139,6 +149,12 @@ static enum reader_progress read_slice(struct reader *reader, struct store *stor
                                        struct fault *fault) {
     struct record_keys filter = {.watch = json_text_at(reader->selection, "watch"),
                                  .channel = json_text_at(reader->selection, "channel")};
+    /* A watch's records are those of its account and contract, under whatever name. */
+    const struct engine *engine = service_engine(reader->service, &(struct fault){0});
+    const struct watch *watch =
+        engine && filter.watch ? registry_by_name(&engine->registry, filter.watch) : NULL;
+    AUTO_FREE char *subject = copy_string(watch ? watch->subject : NULL);
+    filter.subject = subject;
     uint64_t deadline = clock_now() + SLICE, last = store_last_seq(store);
     while (reader->after < last && reader->left > 0) {
         if (!reader->wanted_more || clock_now() > deadline)

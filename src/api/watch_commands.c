@@ -3,15 +3,16 @@
 #include <sys/param.h>
 
 #include "api/add.h"
+#include "api/removal.h"
 #include "api/rescan.h"
 #include "api/seed_update.h"
 #include "api/service_parts.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "model/credential.h"
 #include "model/name.h"
 #include "store/backup.h"
-#include "store/records.h"
 
 #define PAGE_LIMIT 1000
 
@@ -42,19 +43,26 @@ static void run_list(const struct call *call) {
     reply_result(call->reply, json_pack("{s:o, s:s*}", "watches", watches, "next", next));
 }
 
-static void run_remove(const struct call *call) {
-    const char *name = json_text_at(call->params, "name");
-    struct record_keys owner = {.watch = name,
-                                .subject = call->watch ? call->watch->subject : NULL};
-    uint64_t purged =
-        json_flag_at(call->params, "purge") ? store_purge(call->engine->store, &owner) : 0;
-    if (call->watch)
-        engine_remove(call->engine, call->watch);
-    if (call->watch || purged > 0)
-        reply_result(call->reply,
-                     json_pack("{s:s, s:I}", "name", name, "purged", (json_int_t)purged));
-    else
-        call_reply_unknown_watch(call);
+static bool check_new_name(const struct call *call, const char *name, struct fault *fault) {
+    const struct watch *holder = registry_by_name(&call->engine->registry, name);
+    json_auto_t *credential = registry_credential(&call->engine->registry, call->watch);
+    return name_is_valid(name, fault) && credential_check_name(credential, name, fault) &&
+           (!holder || holder == call->watch ||
+            fail(fault, FAULT_EXISTS, "another watch is already named \"%s\"; choose another name",
+                 name));
+}
+
+static void run_rename(const struct call *call) {
+    AUTO_FREE char *given = copy_string(json_text_at(call->params, "new_name"));
+    const char *name = text_trim(given);
+    struct fault fault;
+    if (!check_new_name(call, name, &fault)) {
+        reply_fault(call->reply, &fault);
+        return;
+    }
+    if (!text_equal(name, call->watch->name))
+        registry_rename(&call->engine->registry, call->watch, name);
+    reply_result(call->reply, describe(call, call->watch));
 }
 
 static void run_watch(const struct call *call) {
@@ -172,7 +180,8 @@ const struct command watch_commands[] = {
     {"list", "after:s limit:n", NEEDS_ENGINE, run_list},
     {"watch", "name:s account:s", NAMES_WATCH, run_watch},
     {"reset", "", WRITES, run_reset},
-    {"remove", "name:s! purge:b", WRITES, run_remove},
+    {"remove", "name:s! purge:b force:b", WRITES, remove_watch},
+    {"rename", "name:s! new_name:s!", WRITES | NAMES_WATCH, run_rename},
     {"rescan", "name:s since:*!", WRITES | NAMES_WATCH, run_rescan},
     {"dismiss", "name:s", WRITES | NAMES_WATCH, run_dismiss},
     {"seed-update", "name:s! signature:*", NAMES_WATCH, run_seed_update},

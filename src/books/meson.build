@@ -1,7 +1,9 @@
-books_dependencies = [engine, libcrypto]
+books_dependencies = [scan, libcrypto]
 books = declare_dependency(
   link_with: static_library('books',
-    'movements.c', 'pairing.c', 'reconcile.c', 'settlement.c',
+    'amount.c', 'audit.c', 'bookmark.c', 'books.c', 'completer.c', 'doubts.c', 'errand.c',
+    'failures.c', 'movements.c', 'reconcile.c', 'round.c',
+    'settlement.c', 'sweeper.c', 'upgrade.c', 'waiting.c',
     dependencies: books_dependencies,
   ),
   dependencies: books_dependencies,

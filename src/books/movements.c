@@ -8,12 +8,17 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "books/amount.h"
 #include "model/credential.h"
 
 /* A page is asked for by its number, so it must start at a multiple of its size. With powers of two
  * the size can shrink anywhere. */
 #define PAGE_SIZE_MAX 128
+#define PAGE_SIZE_FOR_FEW 8
 #define SHRINKING 8
+
+/* Up to so many movements are handed over together, and so become records in the chain's order. */
+#define BATCH_SIZE 256
 
 /* Of answers in a row that bring the end no nearer. */
 #define STALLS_MAX 256
@@ -21,7 +26,6 @@
 /* At one page. Behind a balancer, each may reach another backend. */
 #define TRIES_MAX 3
 
-#define AMOUNT_DIGITS_MAX 78
 #define LABEL_LIMIT 64
 
 struct reader {
@@ -38,8 +42,10 @@ struct reader {
     json_t *recent_ids; /* id -> height */
     bool reaches_first, finished;
     struct history_summary summary;
-    struct movements page;
-    movements_page *on_page;
+    uint64_t lowest;          /* height of the rows so far */
+    bool after_skip;          /* the last row was skipped, and its height is not known */
+    struct movements pending; /* newest first */
+    movements_batch *on_batch;
     movements_done *done;
     void *context;
 };
@@ -65,6 +71,10 @@ static bool is_migration(const json_t *row) {
 
 /* Takes over `row`. */
 static void report_skipped(struct reader *reader, json_t *row) {
+    uint64_t height = json_number_at(row, "height");
+    reader->after_skip |= height == 0;
+    if (height > 0)
+        ranges_add(&reader->summary.unsure, (struct range){height, height});
     if (reader->summary.skipped++ < SKIPPED_ROWS_LISTED)
         json_array_append(reader->summary.skipped_rows, row);
     json_decref(row);
@@ -96,9 +106,9 @@ static void put_memo(json_t *data, const json_t *memo) {
 
 static void add_movement(struct reader *reader, const json_t *row, const char *direction,
                          json_t *data) {
-    struct movements *page = &reader->page;
-    page->list = grow(page->list, page->count, sizeof(struct movement));
-    page->list[page->count++] =
+    struct movements *pending = &reader->pending;
+    pending->list = grow(pending->list, pending->count, sizeof(struct movement));
+    pending->list[pending->count++] =
         (struct movement){.height = height_of(row),
                           .time = (int64_t)json_number_at(row, "block_time"),
                           .direction = direction,
@@ -115,8 +125,8 @@ static bool take_action(struct reader *reader, const json_t *row, const char *id
     const char *loser = action->loser ? json_text_at(parties, action->loser) : NULL;
     const char *gainer = action->gainer ? json_text_at(parties, action->gainer) : NULL;
     const char *amount = json_text_at(json_object_get(row, "coins"), "amount");
-    if (!id || height_of(row) == 0 || (action->loser && !loser) || (action->gainer && !gainer) ||
-        !text_is_digits(amount) || strlen(amount) > AMOUNT_DIGITS_MAX)
+    if (!id || height_of(row) == 0 || height_of(row) > reader->lowest ||
+        (action->loser && !loser) || (action->gainer && !gainer) || !amount_is_valid(amount))
         return false;
     json_auto_t *data = json_pack("{s:s, s:s, s:s, s:s*, s:s*}", "action", action->name, "amount",
                                   amount, "history_id", id, "sender", loser, "recipient", gainer);
@@ -130,13 +140,27 @@ static bool take_action(struct reader *reader, const json_t *row, const char *id
     return true;
 }
 
+/* The rows are in the order of their heights, so one that was skipped lies between its neighbours.
+ */
+static void descend_to(struct reader *reader, uint64_t height) {
+    if (reader->after_skip)
+        ranges_add(&reader->summary.unsure, (struct range){height, reader->lowest});
+    reader->after_skip = false;
+    reader->lowest = MIN(reader->lowest, height);
+}
+
 /* A row is listed once for each part that the account has in it, always within the same block. */
 static void take_row(struct reader *reader, const json_t *row) {
     uint64_t height = height_of(row);
     bool too_old = height > 0 && height < reader->first_height;
     reader->reaches_first |= height > 0 && height <= reader->first_height;
     reader->summary.migrated |= is_migration(row);
-    if (too_old || is_migration(row))
+    if (is_migration(row))
+        return;
+    reader->summary.newest = MAX(reader->summary.newest, height);
+    if (height > 0 && height <= reader->lowest)
+        descend_to(reader, height);
+    if (too_old)
         return;
     const json_t *id_value = json_object_get(row, "id");
     AUTO_FREE char *id = json_is_string(id_value) ? copy_string(json_string_value(id_value))
@@ -192,14 +216,29 @@ static bool advance(struct reader *reader, uint64_t rows, struct fault *fault) {
                 reader->endpoint->name);
 }
 
-static bool hand_over_page(struct reader *reader, struct fault *fault) {
-    struct movements *page = &reader->page;
-    bool go_on = reader->on_page(reader->context, page, fault);
-    for (size_t i = 0; i < page->count; i++)
-        json_decref(page->list[i].data);
-    free(page->list);
-    *page = (struct movements){0};
-    return go_on;
+static void clear_movements(struct movements *movements) {
+    for (size_t i = 0; i < movements->count; i++)
+        json_decref(movements->list[i].data);
+    free(movements->list);
+}
+
+/* The lowest block may go on in the next page, so it is kept back. */
+static void hand_over(struct reader *reader, struct fault *fault) {
+    struct movements *pending = &reader->pending;
+    if (reader->finished)
+        descend_to(reader, 0);
+    size_t count = 0;
+    while (count < pending->count && pending->list[count].height > reader->lowest)
+        count++;
+    if (count == 0 || (count < BATCH_SIZE && !reader->finished))
+        return;
+    AUTO(clear_movements)
+    struct movements batch = {allocate(count * sizeof(struct movement)), count};
+    for (size_t i = 0; i < count; i++)
+        batch.list[i] = pending->list[count - 1 - i];
+    pending->count -= count;
+    memmove(pending->list, pending->list + count, pending->count * sizeof(struct movement));
+    reader->on_batch(reader->context, &batch, &reader->summary, fault);
 }
 
 static bool take_page(struct reader *reader, const json_t *history, struct fault *fault) {
@@ -213,12 +252,10 @@ static bool take_page(struct reader *reader, const json_t *history, struct fault
         return ++reader->tries < TRIES_MAX ||
                fail(fault, FAULT_UNAVAILABLE,
                     "the LCD's pages of the history do not fit together; try later");
-    if (reader->total == 0)
-        reader->summary.rows = total;
     reader->total = total;
     take_rows(reader, rows);
     reader->finished |= count < reader->page_size;
-    if (!hand_over_page(reader, fault) || !advance(reader, count, fault))
+    if (!advance(reader, count, fault))
         return false;
     if (reader->page_size < PAGE_SIZE_MAX && reader->offset % (2 * reader->page_size) == 0)
         reader->page_size *= 2;
@@ -243,6 +280,8 @@ static bool ask_for_less(struct reader *reader, const struct fault *cause, struc
 static void conclude(struct reader *reader, const struct fault *fault) {
     reader->summary.starts_later = !reader->reaches_first;
     reader->done(reader->context, fault ? NULL : &reader->summary, fault);
+    clear_movements(&reader->pending);
+    ranges_clear(&reader->summary.unsure);
     json_decref(reader->summary.skipped_rows);
     json_decref(reader->recent_ids);
     json_decref(reader->credential);
@@ -253,11 +292,15 @@ static void conclude(struct reader *reader, const struct fault *fault) {
 
 static void ask_for_page(struct reader *reader);
 
+const char *token_refusal(const struct lcd_answer *answer) {
+    if (answer->fault && answer->fault->kind == FAULT_REJECTED)
+        return answer->fault->message;
+    return json_text_at(json_object_get(answer->json, "viewing_key_error"), "msg");
+}
+
 static void on_answer(void *context, const struct lcd_answer *answer) {
     struct reader *reader = context;
-    const char *refusal = json_text_at(json_object_get(answer->json, "viewing_key_error"), "msg");
-    if (answer->fault && answer->fault->kind == FAULT_REJECTED)
-        refusal = answer->fault->message;
+    const char *refusal = token_refusal(answer);
     struct fault fault = {0};
     if (refusal && ++reader->tries < TRIES_MAX) {
         ask_for_page(reader); /* a backend that lags may not have seen the key yet */
@@ -271,6 +314,8 @@ static void on_answer(void *context, const struct lcd_answer *answer) {
         fault = *answer->fault;
     else
         take_page(reader, json_object_get(answer->json, "transaction_history"), &fault);
+    if (!fault.kind)
+        hand_over(reader, &fault);
     if (fault.kind || reader->finished)
         conclude(reader, fault.kind ? &fault : NULL);
     else
@@ -286,7 +331,7 @@ static void ask_for_page(struct reader *reader) {
               reader->endpoint, on_answer, reader);
 }
 
-void movements_read(struct lcd *lcd, const struct history_request *request, movements_page *page,
+void movements_read(struct lcd *lcd, const struct history_request *request, movements_batch *batch,
                     movements_done *done, void *context) {
     struct reader *reader = NEW(struct reader);
     *reader = (struct reader){.lcd = lcd,
@@ -295,11 +340,12 @@ void movements_read(struct lcd *lcd, const struct history_request *request, move
                               .account = copy_string(request->account),
                               .credential = json_incref(request->credential),
                               .first_height = request->first_height,
-                              .page_size = PAGE_SIZE_MAX,
+                              .page_size = request->expects_few ? PAGE_SIZE_FOR_FEW : PAGE_SIZE_MAX,
+.lowest = INT64_MAX,
                               .unread = UINT64_MAX,
                               .recent_ids = json_object(),
                               .summary.skipped_rows = json_array(),
-                              .on_page = page,
+                              .on_batch = batch,
                               .done = done,
                               .context = context};
     ask_for_page(reader);

@@ -1,191 +1,297 @@
 #include "books/reconcile.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/memory.h"
+#include "books/bookmark.h"
+#include "books/doubts.h"
 #include "books/settlement.h"
 #include "record/known.h"
-
-/* An LCD this many blocks behind our scan is lagging, even if no record shows it. */
-#define TOLERATED_LAG 10
-
-#define MOVEMENTS_MAX 200000
+#include "store/records.h"
 
 struct reconciling {
-    struct engine *engine;
-    char *subject;
+    struct errand errand;
+    struct waiting *waiting;
+    struct reconcile_request request;
     struct reply reply;
-    uint64_t first;
-    uint64_t
-        scanned; /* before the LCD was asked, so that a block made meanwhile is no sign of lag */
-    uint64_t as_of;
-    bool since_given;
-    struct movements movements;
+    struct store *store;
+    struct doubts doubts;
+    struct ranges wanted; /* the heights to settle */
+    struct range heights; /* from the first of them to the last */
+    struct ranges unsure;
+    uint64_t newest; /* row's height */
+    uint64_t next;   /* height to look for a doubt at, once the history is read */
+    uint64_t count, appended, pending;
+    json_t *transfers, *result;
 };
 
-static void conclude(struct reconciling *reconciling, json_t *result, const struct fault *fault) {
-    if (result)
-        reply_result(reconciling->reply, result);
+static void conclude(struct reconciling *job, const struct fault *fault) {
+    if (fault)
+        reply_fault(job->reply, fault);
     else
-        reply_fault(reconciling->reply, fault);
-    for (size_t i = 0; i < reconciling->movements.count; i++)
-        json_decref(reconciling->movements.list[i].data);
-    free(reconciling->movements.list);
-    free(reconciling->subject);
-    free(reconciling);
+        reply_result(job->reply, json_incref(job->result));
+    json_decref(job->result);
+    json_decref(job->transfers);
+    ranges_clear(&job->wanted);
+    ranges_clear(&job->unsure);
+    doubts_clear(&job->doubts);
+    errand_clear(&job->errand);
+    free(job);
 }
 
-static struct watch *find_watch(const struct reconciling *reconciling, struct fault *fault) {
-    struct watch *watch = registry_by_subject(&reconciling->engine->registry, reconciling->subject);
+/* NULL if the job has ended, with `failure` or for the lack of its watch. */
+static struct watch *go_on(struct reconciling *job, const struct fault *failure) {
+    struct fault fault;
+    struct watch *watch = failure ? NULL : errand_watch(&job->errand, &fault);
     if (!watch)
-        fail(fault, FAULT_NOT_FOUND, "the watch was removed meanwhile");
+        conclude(job, failure ? failure : &fault);
     return watch;
 }
 
-/* The highest height that the watch is through with. */
-static uint64_t scanned_for(const struct engine *engine, const struct watch *watch) {
-    return coverage_scanned_for(scanner_coverage(engine->scanner), &watch->needs);
+static void settle_block(struct reconciling *job, const struct watch *watch, uint64_t height,
+                         struct movements movements, const struct ranges *unsure) {
+    json_auto_t *doubts = doubts_at(&job->doubts, height);
+    json_auto_t *waiting = waiting_take(job->waiting, watch->subject, (struct range){height, height});
+    job->appended += settlement_run(&(struct settlement){.store = job->store,
+                                                         .recorder = job->errand.workspace->recorder,
+                                                         .watch = watch,
+                                                         .height = height,
+                                                         .movements = movements,
+                                                         .whole = !ranges_run_at(unsure, height),
+                                                         .doubts = doubts,
+                                                         .waiting = waiting,
+                                                         .gaps = job->doubts.gaps});
+    committer_commit_soon(job->errand.workspace->committer);
 }
 
-static json_t *describe_movement(const struct movement *movement) {
+static void list_movement(struct reconciling *job, const struct movement *movement) {
+    if (job->count++ >= job->request.listed)
+        return;
     char time[DATE_TEXT_SIZE];
     json_t *described = json_pack("{s:I, s:s, s:s, s:b}", "height", (json_int_t)movement->height,
                                   "time", date_format(movement->time, time), "direction",
                                   movement->direction, "new", movement->appended);
     json_object_update(described, movement->data);
-    return described;
+    json_array_insert_new(job->transfers, 0, described);
 }
 
-static json_t *describe(const struct watch *watch, const struct movements *movements,
-                        struct range heights, uint64_t appended) {
-    json_t *transfers = json_array();
-    for (size_t i = 0; i < movements->count; i++)
-        if (movements->list[i].height <= heights.last)
-            json_array_append_new(transfers, describe_movement(&movements->list[i]));
-    return json_pack("{s:s, s:s, s:i, s:I, s:I, s:I, s:I, s:o}", "name", watch->name, "symbol",
-                     watch->contract->token.symbol, "decimals",
-                     (int)watch->contract->token.decimals, "from", (json_int_t)heights.first, "to",
-                     (json_int_t)heights.last, "appended", (json_int_t)appended, "pending",
-                     (json_int_t)(movements->count - json_array_size(transfers)), "transfers",
-                     transfers);
+static bool on_batch(void *context, const struct movements *batch,
+                     const struct history_summary *so_far, struct fault *fault) {
+    struct reconciling *job = context;
+    const struct watch *watch = errand_watch(&job->errand, fault);
+    if (!watch)
+        return false;
+    doubts_update(&job->doubts, UINT64_MAX);
+    for (size_t first = 0, end = 0; first < batch->count; first = end) {
+        uint64_t height = batch->list[first].height;
+        while (end < batch->count && batch->list[end].height == height)
+            end++;
+        if (ranges_run_at(&job->wanted, height))
+            settle_block(job, watch, height, (struct movements){batch->list + first, end - first},
+                         &so_far->unsure);
+    }
+    for (size_t i = batch->count; i-- > 0;)
+        if (batch->list[i].height <= job->heights.last)
+            list_movement(job, &batch->list[i]);
+        else
+            job->pending++;
+    if (job->request.rows_read)
+        *job->request.rows_read += batch->count;
+    return true;
 }
 
-/* Every listed token was migrated, but only some accounts have a row that says so. */
-static void describe_history(const struct reconciling *reconciling, const struct watch *watch,
-                             const struct history_summary *history, json_t *result) {
-    bool migrated = history->migrated ||
-                    known_token(reconciling->engine->network->chain_id, watch->contract->address);
-    if (reconciling->since_given && migrated && history->starts_later)
+static void move_bookmark(const struct reconciling *job, const struct watch *watch,
+                          struct bookmark *bookmark) {
+    struct range old = bookmark->read, read = {job->heights.first, job->heights.last};
+    read.last = MAX(MIN(read.last, job->newest), read.first - 1);
+    if (old.first > 0 && read.first <= old.last + 1 && old.first <= job->heights.last + 1)
+        bookmark->read = (struct range){MIN(old.first, read.first), MAX(old.last, read.last)};
+    else if (read.first <= watch->needs.start)
+        bookmark->read = read;
+    if (bookmark->read.first != old.first || bookmark->read.last != old.last)
+        bookmark_save(job->store, watch->subject, *bookmark);
+}
+
+/* An earlier reading has settled what lies below this one, unless a gap or a doubt drew it back. */
+static void close_heights(const struct reconciling *job, struct watch *watch) {
+    struct bookmark bookmark = bookmark_load(job->store, watch->subject);
+    move_bookmark(job, watch, &bookmark);
+    AUTO(ranges_clear) struct ranges settled = {0};
+    ranges_add(&settled, (struct range){job->request.since ? job->heights.first : watch->needs.start,
+                                        job->heights.last});
+    ranges_remove_all(&settled, &job->unsure);
+    for (size_t i = 0; i < settled.count; i++)
+        scanner_settle(job->errand.workspace->scanner, watch, settled.runs[i]);
+    AUTO_FREE char *mark = mark_of_gap(watch->subject);
+    size_t i;
+    json_t *gap;
+    json_array_foreach (job->doubts.gaps, i, gap) {
+        struct range heights = gap_heights(gap);
+        if (MAX(heights.first, watch->needs.start) >= job->heights.first &&
+            heights.last <= job->heights.last && !ranges_overlap(&job->unsure, heights))
+            store_clear_mark(job->store, json_text_at(gap, "id"), mark);
+    }
+}
+
+/* The next wanted height that has a doubt left, or UINT64_MAX. */
+static uint64_t next_in_doubt(const struct reconciling *job) {
+    if (!job->request.only_waiting)
+        return doubts_next_height(&job->doubts, job->next);
+    AUTO(ranges_clear) struct ranges left = {0};
+    ranges_add_within(&left, &job->wanted, (struct range){job->next, UINT64_MAX});
+    return left.count > 0 ? left.runs[0].first : UINT64_MAX;
+}
+
+/* What is still in doubt is in blocks of which the history shows nothing. */
+static void settle_empty_blocks(void *context) {
+    struct reconciling *job = context;
+    struct watch *watch = go_on(job, NULL);
+    if (!watch)
+        return;
+    uint64_t deadline = clock_now() + ERRAND_SLICE;
+    while ((job->next = next_in_doubt(job)) <= job->heights.last) {
+        if (clock_now() > deadline) {
+            workspace_defer(job->errand.workspace, settle_empty_blocks, job);
+            return;
+        }
+        settle_block(job, watch, job->next++, (struct movements){0}, &job->unsure);
+    }
+    if (!job->request.only_waiting && job->heights.first <= job->heights.last)
+        close_heights(job, watch);
+    conclude(job, NULL);
+}
+
+static json_t *describe(const struct reconciling *job, const struct watch *watch,
+                        const struct history_summary *history) {
+    const struct contract *contract = watch->contract;
+    json_t *result = json_pack("{s:s, s:s, s:i, s:O}", "name", watch->name, "symbol",
+                               contract->token.symbol, "decimals", (int)contract->token.decimals,
+                               "transfers", job->transfers);
+    json_put_number(result, "from", job->heights.first);
+    json_put_number(result, "to", job->heights.last);
+    json_put_number(result, "count", job->count);
+    json_put_number(result, "appended", job->appended);
+    json_put_number(result, "pending", job->pending);
+    /* Every listed token was migrated, but only some accounts have a row that says so. */
+    bool migrated = history->migrated || known_token(store_chain_id(job->store), contract->address);
+    if (job->request.since && migrated && history->starts_later)
         json_object_set_new(result, "before_migration", json_true());
     json_put_nonzero(result, "skipped", history->skipped);
     if (history->skipped > 0)
         json_object_set(result, "skipped_rows", history->skipped_rows);
-}
-
-static json_t *settle(struct reconciling *reconciling, struct watch *watch,
-                      const struct history_summary *history, struct fault *fault) {
-    struct movements *movements = &reconciling->movements;
-    struct engine *engine = reconciling->engine;
-    uint64_t scanned = MIN(reconciling->scanned, scanned_for(engine, watch));
-    uint64_t as_of = reconciling->as_of ? reconciling->as_of : scanned, appended = UINT64_MAX;
-    if (as_of + TOLERATED_LAG < scanned) {
-        fail(fault, FAULT_UNAVAILABLE, "the LCD is %" PRIu64 " blocks behind; try later",
-             scanned - as_of);
-        return NULL;
-    }
-    struct settlement settlement = {watch, movements, {reconciling->first, scanned}, as_of};
-    /* The records may well show more than a history of which rows were skipped. */
-    if (!settlement_run(engine->store, &settlement, &appended, fault) &&
-        (history->skipped == 0 || fault->kind != FAULT_UNAVAILABLE || appended == UINT64_MAX))
-        return NULL;
-    struct range covered = {reconciling->first, MIN(scanned, as_of)};
-    if (history->skipped == 0)
-        scanner_settle(engine->scanner, watch, covered);
-    json_t *result = describe(watch, movements, covered, appended);
-    describe_history(reconciling, watch, history, result);
     return result;
 }
 
-static bool on_page(void *context, const struct movements *page, struct fault *fault) {
-    struct movements *all = &((struct reconciling *)context)->movements;
-    for (size_t i = 0; i < page->count; i++) {
-        all->list = grow(all->list, all->count, sizeof(struct movement));
-        all->list[all->count++] = page->list[i];
-        json_incref(page->list[i].data);
-    }
-    return all->count <= MOVEMENTS_MAX ||
-           fail(fault, FAULT_INVALID, "that is over %d transfers; give a later --since",
-                MOVEMENTS_MAX);
+static uint64_t highest_certain_waiting(const struct reconciling *job) {
+    const struct queue *queue = waiting_queue(job->waiting, job->errand.subject);
+    uint64_t highest = 0;
+    const char *id;
+    json_t *record;
+    json_object_foreach (queue ? queue->records : NULL, id, record)
+        if (json_object_get(record, "transfer") && !json_flag_at(record, "unconfirmed") &&
+            ranges_run_at(&job->wanted, json_number_at(record, "height")))
+            highest = MAX(highest, json_number_at(record, "height"));
+    return highest;
 }
 
-static void put_oldest_first(struct movements *movements) {
-    for (size_t i = 0; i < movements->count / 2; i++) {
-        struct movement newer = movements->list[i];
-        movements->list[i] = movements->list[movements->count - 1 - i];
-        movements->list[movements->count - 1 - i] = newer;
-    }
+/* Behind a balancer, the history may be from another backend than the height was. */
+static bool check_newest(const struct reconciling *job, struct fault *fault) {
+    uint64_t certain = job->doubts.highest_certain;
+    certain = MAX(ranges_run_at(&job->wanted, certain) ? certain : 0, highest_certain_waiting(job));
+    return certain <= job->newest || ranges_run_at(&job->unsure, certain) ||
+           errand_fail_for_lag(&job->errand, certain, fault);
 }
 
 static void on_history_read(void *context, const struct history_summary *history,
                             const struct fault *failure) {
-    struct reconciling *reconciling = context;
-    struct fault fault;
-    struct watch *watch = failure ? NULL : find_watch(reconciling, &fault);
-    put_oldest_first(&reconciling->movements);
-    conclude(reconciling, watch ? settle(reconciling, watch, history, &fault) : NULL,
-             failure ? failure : &fault);
-}
-
-/* The history does not say how recent it is, but channel_info from the same LCD does. */
-static void on_refreshed(void *context, const struct refreshed *refreshed) {
-    struct reconciling *reconciling = context;
-    if (refreshed->fault) {
-        conclude(reconciling, NULL, refreshed->fault);
+    struct reconciling *job = context;
+    const struct watch *watch = go_on(job, failure);
+    if (!watch)
         return;
-    }
-    reconciling->as_of = refreshed->findings->answers.as_of;
-    const struct watch *watch = refreshed->watch;
-    json_auto_t *credential = registry_credential(&reconciling->engine->registry, watch);
-    struct history_request request = {.endpoint = refreshed->findings->endpoint,
-                                      .contract = watch->contract->address,
-                                      .account = watch_account(watch),
-                                      .credential = credential,
-                                      .first_height = reconciling->first};
-    movements_read(&reconciling->engine->lcd, &request, on_page, on_history_read, reconciling);
+    struct fault fault;
+    job->result = describe(job, watch, history);
+    job->newest = history->newest;
+    job->next = job->heights.first;
+    ranges_add_within(&job->unsure, &history->unsure, job->heights);
+    if (check_newest(job, &fault))
+        settle_empty_blocks(job);
+    else
+        conclude(job, &fault);
 }
 
-static void on_located(void *context, struct location location, const struct fault *failure) {
-    struct reconciling *reconciling = context;
-    struct fault fault;
-    const struct watch *watch = failure ? NULL : find_watch(reconciling, &fault);
-    if (!watch) {
-        conclude(reconciling, NULL, failure ? failure : &fault);
+static uint64_t first_unsettled(const struct reconciling *job, const struct watch *watch) {
+    struct range read = bookmark_load(job->store, watch->subject).read;
+    uint64_t start = watch->needs.start;
+    uint64_t first = read.first > 0 && read.first <= start ? read.last + 1 : start;
+    first = MIN(first, doubts_next_height(&job->doubts, start));
+    AUTO(ranges_clear) struct ranges gaps = watch_gaps(watch);
+    size_t i;
+    json_t *gap;
+    json_array_foreach (job->doubts.gaps, i, gap)
+        ranges_add(&gaps, gap_heights(gap));
+    ranges_remove(&gaps, (struct range){0, MAX(start, 1) - 1});
+    return MAX(MAX(gaps.count > 0 ? MIN(first, gaps.runs[0].first) : first, start), 1);
+}
+
+/* Returns a height that the LCD has to reach first, or 0. */
+static uint64_t choose_heights(struct reconciling *job, const struct watch *watch) {
+    const struct errand *errand = &job->errand;
+    if (job->request.only_waiting) {
+        uint64_t lowest = ranges_hull(&job->wanted).first;
+        ranges_remove(&job->wanted, (struct range){errand->as_of + 1, UINT64_MAX});
+        if (job->wanted.count == 0)
+            return lowest;
+        job->heights = ranges_hull(&job->wanted);
+        return 0;
+    }
+    job->heights = (struct range){job->request.since ? job->request.since : first_unsettled(job, watch),
+                                  errand_last_height(errand, watch)};
+    ranges_add(&job->wanted, job->heights);
+    uint64_t beyond = doubts_next_height(&job->doubts, errand->as_of + 1);
+    return beyond <= errand->scanned ? beyond : 0;
+}
+
+static void on_height(void *context, const struct fault *failure) {
+    struct reconciling *job = context;
+    const struct watch *watch = go_on(job, failure);
+    if (!watch)
         return;
-    }
-    reconciling->first = location.height;
-    reconciling->scanned = scanned_for(reconciling->engine, watch);
-    refresher_refresh(reconciling->engine->refresher, watch, on_refreshed, reconciling);
+    struct fault fault;
+    uint64_t lacking = choose_heights(job, watch);
+    if (lacking && !errand_fail_for_lag(&job->errand, lacking, &fault))
+        conclude(job, &fault);
+    else
+        errand_read_history(&job->errand, job->heights.first, job->request.expects_few, on_batch,
+                            on_history_read, job);
 }
 
-void reconcile(struct engine *engine, const struct watch *watch, struct point since,
-               struct reply reply) {
-    struct reconciling *reconciling = NEW(struct reconciling);
-    *reconciling = (struct reconciling){.engine = engine,
-                                        .subject = copy_string(watch->subject),
-                                        .reply = reply,
-                                        .since_given = since.kind != POINT_NONE};
-    struct fault fault;
-    if (!contract_token(watch->contract)) {
-        fail(&fault, FAULT_UNSUPPORTED,
-             "\"%s\" is not on a SNIP-20 token, so it has no history to read", watch->name);
-        conclude(reconciling, NULL, &fault);
-    } else if (since.kind == POINT_NONE) {
-        on_located(reconciling, (struct location){.height = watch->needs.start}, NULL);
-    } else {
-        point_locate(engine->locator, engine->scanner, since, on_located, reconciling);
-    }
+static void find_doubts(void *context) {
+    struct reconciling *job = context;
+    if (!go_on(job, NULL))
+        return;
+    if (!doubts_update(&job->doubts, clock_now() + ERRAND_SLICE))
+        workspace_defer(job->errand.workspace, find_doubts, job);
+    else
+        errand_ask_height(&job->errand,
+                          job->request.only_waiting ? ranges_hull(&job->wanted).last
+                                                    : job->errand.scanned,
+                          on_height, job);
+}
+
+void reconcile(struct workspace *workspace, struct waiting *waiting, const struct watch *watch,
+               struct reconcile_request request, struct reply reply) {
+    struct reconciling *job = NEW(struct reconciling);
+    *job = (struct reconciling){.errand = errand_new(workspace, watch),
+                                .waiting = waiting,
+                                .request = request,
+                                .reply = reply,
+                                .store = workspace->registry->store,
+                                .transfers = json_array()};
+    job->doubts = doubts_new(job->store, job->errand.subject);
+    if (request.only_waiting)
+        ranges_add_within(&job->wanted, request.only_waiting, (struct range){0, UINT64_MAX});
+    workspace_defer(workspace, find_doubts, job);
 }

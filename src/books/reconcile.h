@@ -1,13 +1,22 @@
-/* The `reconcile` command: appends what a token's own history shows and the records lack.
- *
- * It is the query that the spec asks for after a bloom hit, but run only when the user says so, and
- * its requests are the same whatever the store holds. */
+/* Reads a watch's history, and settles its records block by block. */
 #pragma once
 
-#include "base/reply.h"
-#include "engine/engine.h"
-#include "scan/point.h"
+#include "books/errand.h"
+#include "books/waiting.h"
 
-/* Without a point it goes back to the watch's start. */
-void reconcile(struct engine *engine, const struct watch *watch, struct point since,
-               struct reply reply);
+/* The newest transfers that a result lists. */
+#define RECONCILE_LISTED 1000
+
+struct reconcile_request {
+    /* Without it, the reading goes back to what has not been read before, or to an open doubt. */
+    uint64_t since;
+    /* Unless NULL, only these blocks of waiting records, whatever the scan's height. Copied. */
+    const struct ranges *only_waiting;
+    bool expects_few;
+    size_t listed;       /* transfers in the result, at most */
+    uint64_t *rows_read; /* is counted up meanwhile, unless NULL */
+};
+
+/* Replies as the socket's `reconcile` does, and never at once. */
+void reconcile(struct workspace *workspace, struct waiting *waiting, const struct watch *watch,
+               struct reconcile_request request, struct reply reply);

@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "engine/troubles.h"
-#include "store/records.h"
 
 static void save_pins(void *context, json_t *values) {
     struct engine *engine = context;
@@ -61,6 +60,12 @@ struct engine *engine_new(sd_event *loop, const struct network *network, struct 
     engine->refresher =
         refresher_new(loop, network, &engine->lcd, &engine->registry, engine->scanner);
     engine->starts = starts_new(loop, engine->locator, &engine->registry, engine->scanner);
+    engine->books = books_new((struct workspace){.lcd = &engine->lcd,
+                                                 .registry = &engine->registry,
+                                                 .scanner = engine->scanner,
+                                                 .recorder = engine->recorder,
+                                                 .committer = committer},
+                              engine->locator);
     engine->observer = (struct observer){
         .progressed = on_progress, .watch_changed = on_watch_changed, .context = engine};
     observers_add(observers, &engine->observer);
@@ -71,7 +76,9 @@ void engine_free(struct engine *engine) {
     if (!engine)
         return;
     observers_remove(engine->registry.observers, &engine->observer);
+    books_stop(engine->books);
     http_free(engine->http);
+    books_free(engine->books);
     starts_free(engine->starts);
     refresher_free(engine->refresher);
     scanner_free(engine->scanner);
@@ -96,6 +103,7 @@ void engine_add(struct engine *engine, struct watch *watch, uint64_t tip) {
 }
 
 void engine_remove(struct engine *engine, struct watch *watch) {
+    books_note_removal(engine->books, watch);
     registry_remove(&engine->registry, watch);
     if (registry_count(&engine->registry) == 0)
         scanner_stop(engine->scanner);
@@ -106,7 +114,6 @@ uint64_t engine_forget_chain(struct engine *engine) {
     struct registry *registry = &engine->registry;
     scanner_stop(engine->scanner);
     store_delete_all(engine->store, SHELF_UNCONFIRMED);
-    store_delete_all(engine->store, SHELF_BOOKS);
     store_delete(engine->store, SHELF_STATE, "pins");
     for (size_t i = 0; i < registry->contracts.count; i++)
         contract_forget(registry->contracts.items[i]);
@@ -114,5 +121,5 @@ uint64_t engine_forget_chain(struct engine *engine) {
         watch_forget_chain(registry_at(registry, i));
         registry_save(registry, registry_at(registry, i));
     }
-    return store_purge(engine->store, &(struct record_keys){0});
+    return books_purge_all(engine->books);
 }

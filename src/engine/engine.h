@@ -3,6 +3,7 @@
  * again. */
 #pragma once
 
+#include "books/books.h"
 #include "scan/refresher.h"
 #include "scan/starts.h"
 #include "store/committer.h"
@@ -22,6 +23,7 @@ struct engine {
     struct scanner *scanner;
     struct refresher *refresher;
     struct starts *starts;
+    struct books *books;
     bool was_reset; /* the user has been told that the chain was */
 };
 

@@ -1,4 +1,4 @@
-engine_dependencies = [scan]
+engine_dependencies = [books]
 engine = declare_dependency(
   link_with: static_library('engine',
     'engine.c', 'migration.c', 'state.c', 'status.c',

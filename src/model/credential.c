@@ -80,6 +80,23 @@ bool credential_is_permit(const json_t *credential) {
     return json_object_get(credential, "permit");
 }
 
+bool credential_check_name(const json_t *credential, const char *name, struct fault *fault) {
+    return !text_equal(name, json_text_at(credential, "viewing_key")) ||
+           fail(fault, FAULT_INVALID,
+                "the name is the viewing key, which every alert would then show; choose another "
+                "name");
+}
+
+unsigned credential_opens(const json_t *credential) {
+    const json_t *granted = json_object_get(
+        json_object_get(json_object_get(credential, "permit"), "params"), "permissions");
+    if (json_text_at(credential, "viewing_key") || json_array_has_text(granted, "owner"))
+        return OPENS_BALANCE | OPENS_HISTORY | OPENS_ALLOWANCE | OPENS_THE_REST;
+    return (json_array_has_text(granted, "balance") ? OPENS_BALANCE : 0) |
+           (json_array_has_text(granted, "history") ? OPENS_HISTORY : 0) |
+           (json_array_has_text(granted, "allowance") ? OPENS_ALLOWANCE : 0);
+}
+
 json_t *credential_query(const json_t *credential, const char *name, json_t *arguments) {
     if (credential_is_permit(credential))
         return json_pack("{s:{s:O, s:{s:o}}}", "with_permit", "permit",

@@ -12,6 +12,13 @@ json_t *credential_read(const json_t *params, const char *contract,
 
 bool credential_is_permit(const json_t *credential);
 
+/* Fails if a watch's name would give the viewing key away. */
+bool credential_check_name(const json_t *credential, const char *name, struct fault *fault);
+
+/* What a credential lets its holder read of a token, besides the notifications. */
+enum { OPENS_BALANCE = 1, OPENS_HISTORY = 2, OPENS_ALLOWANCE = 4, OPENS_THE_REST = 8 };
+unsigned credential_opens(const json_t *credential);
+
 /* The query `name`, with `arguments` (taken over) and the credential, as SNIP-20 has it. */
 json_t *credential_query(const json_t *credential, const char *name, json_t *arguments);
 

@@ -19,5 +19,10 @@ static inline bool token_read_info(const json_t *answer, struct token *ret) {
         return false;
     ret->symbol = text_printable(symbol, strlen(symbol), TOKEN_SYMBOL_LIMIT);
     ret->decimals = (unsigned)json_number_at(info, "decimals");
+    const char *supply = json_text_at(info, "total_supply");
+    uint64_t units;
+    ret->supply = !text_is_digits(supply)                          ? SUPPLY_HIDDEN
+                  : text_to_number(supply, strlen(supply), &units) ? SUPPLY_SMALL
+                                                                   : SUPPLY_LARGE;
     return true;
 }

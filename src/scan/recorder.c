@@ -10,8 +10,8 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/memory.h"
-#include "base/sha256.h"
 #include "base/text.h"
+#include "record/known.h"
 #include "record/snip20.h"
 #include "record/wording.h"
 #include "scan/by_height.h"
@@ -19,39 +19,29 @@
 
 struct recorder {
     struct registry *registry;
-    struct by_height unconfirmed; /* under their ids: where each was found */
+    struct holder holder;
+    struct by_height unconfirmed; /* the records, under their ids */
+    /* Of the present block. */
     bool block_is_confirmed;
+    json_t *attributes; /* that have been taken, since two seeds can lead to one */
+    json_t *tallies;    /* of equal movements, by subject */
 };
 
-struct record_id {
-    char hex[2 * SHA256_SIZE + 1];
-};
-
-/* SHA-256 of the lines chain id, subject, kind and `what`. Stored ids depend on this exact form.
- * The kind is in it so that a `possible` never stands in the way of the real notification. */
 static struct record_id id_for(struct store *store, const struct watch *watch, const char *kind,
                                const char *what) {
-    AUTO_FREE char *text =
-        format("%s\n%s\n%s\n%s", store_chain_id(store), watch->subject, kind, what);
-    uint8_t digest[SHA256_SIZE];
-    sha256(text, strlen(text), digest);
-    struct record_id id;
-    sodium_bin2hex(id.hex, sizeof(id.hex), digest, sizeof(digest));
-    return id;
+    return record_id_of(owner_of(store, watch), kind, what);
 }
 
-/* NULL if the store has it already. */
-static json_t *begin_as(struct store *store, const struct watch *watch, const char *kind,
-                        struct record_id id) {
-    if (store_has_record(store, id.hex))
-        return NULL;
+json_t *record_new(const struct watch *watch, const char *kind, struct record_id id) {
     return json_pack("{s:s, s:s, s:s, s:s, s:s}", "id", id.hex, "kind", kind, "watch", watch->name,
                      "account", watch_account(watch), "contract", watch->contract->address);
 }
 
+/* NULL if the store has it already. */
 static json_t *begin(struct store *store, const struct watch *watch, const char *kind,
                      const char *what) {
-    return begin_as(store, watch, kind, id_for(store, watch, kind, what));
+    struct record_id id = id_for(store, watch, kind, what);
+    return store_has_record(store, id.hex) ? NULL : record_new(watch, kind, id);
 }
 
 static void put_channel(json_t *record, const struct snip52_channel *channel) {
@@ -59,28 +49,114 @@ static void put_channel(json_t *record, const struct snip52_channel *channel) {
     json_put_text(record, "mode", snip52_mode_name(snip52_channel_mode(channel)));
 }
 
-static void put_time(json_t *record, int64_t time) {
+void record_put_time(json_t *record, int64_t time) {
     char text[DATE_TEXT_SIZE];
     json_put_text(record, "time", date_format(time, text));
 }
 
-static void finish(struct store *store, const struct watch *watch, json_t *record,
-                   struct new_record where) {
+/* Appends it, or with a `seq` rewrites it. */
+static void write_record(struct store *store, const struct watch *watch, json_t *record,
+                         const char *mark, uint64_t seq) {
     AUTO_FREE char *summary = wording_summary(record, contract_token(watch->contract));
     json_put_text(record, "summary", summary);
+    json_object_del(record, "seq");
     /* Escaping all but ASCII keeps a contract's control characters out of whatever shows the line.
      */
     AUTO(wipe_indirect)
     char *json =
         must(json_dumps(record, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(4)));
-    where.id = json_text_at(record, "id");
-    where.keys = (struct record_keys){watch->name, watch->subject, json_text_at(record, "channel")};
-    where.json = json;
-    store_append(store, &where);
+    struct new_record row = {
+        .id = json_text_at(record, "id"),
+        .keys = {watch->name, watch->subject, json_text_at(record, "channel")},
+        .mark = mark,
+        .height = json_number_at(record, json_object_get(record, "to") ? "to" : "height"),
+        .json = json};
+    date_parse(json_text_at(record, "time"), &row.time);
+    if (seq)
+        store_rewrite(store, seq, &row);
+    else
+        store_append(store, &row);
 }
 
-static char *reconciled_mark(const struct watch *watch, uint64_t height) {
-    return format("%s %" PRIu64, watch->subject, height);
+void record_amend(struct store *store, const struct watch *watch, json_t *record) {
+    write_record(store, watch, record, NULL, json_number_at(record, "seq"));
+}
+
+void recorder_append(struct recorder *recorder, const struct watch *watch, json_t *record,
+                     const char *mark) {
+    struct store *store = recorder->registry->store;
+    const char *id = json_text_at(record, "id");
+    uint64_t height = json_number_at(record, "height");
+    AUTO_FREE char *doubt = mark_of_doubt(watch->subject);
+    size_t i;
+    json_t *resolved;
+    json_array_foreach (json_object_get(record, "resolves"), i, resolved) {
+        store_clear_mark(store, json_string_value(resolved), doubt);
+        by_height_drop(&recorder->unconfirmed, height, json_string_value(resolved));
+    }
+    if (store_has_record(store, id))
+        return;
+    json_put_text(record, "watch", watch->name);
+    write_record(store, watch, record, !mark && snip20_doubt(record) ? doubt : mark, 0);
+    if (json_flag_at(record, "unconfirmed"))
+        by_height_put(&recorder->unconfirmed, height, id, json_copy(record));
+}
+
+static void put_resolved(json_t *record, const char *id) {
+    if (!json_object_get(record, "resolves"))
+        json_object_set_new(record, "resolves", json_array());
+    json_array_append_new(json_object_get(record, "resolves"), json_string(id));
+}
+
+static json_t *begin_verdict(struct store *store, const struct watch *watch, const char *kind,
+                             const char *doubt_id) {
+    json_t *record = record_new(watch, kind, id_for(store, watch, kind, doubt_id));
+    put_resolved(record, doubt_id);
+    return record;
+}
+
+void recorder_refute(struct recorder *recorder, const struct watch *watch, const json_t *doubt) {
+    static const char *const place[] = {"channel", "mode", "counter", "height", "time", "txhash"};
+    json_auto_t *record =
+        begin_verdict(recorder->registry->store, watch, "retracted", json_text_at(doubt, "id"));
+    for (size_t i = 0; i < LENGTH(place); i++)
+        json_object_set(record, place[i], json_object_get(doubt, place[i]));
+    recorder_append(recorder, watch, record, NULL);
+}
+
+void recorder_uphold(struct recorder *recorder, const struct watch *watch, const json_t *doubt) {
+    json_auto_t *record =
+        begin_verdict(recorder->registry->store, watch, "confirmed", json_text_at(doubt, "id"));
+    json_object_update_missing_new(record, json_deep_copy(doubt));
+    json_object_del(record, "unconfirmed");
+    snip20_make_inexact(record);
+    json_object_set_new(json_object_get(record, "transfer"), "reconciled", json_true());
+    recorder_append(recorder, watch, record, NULL);
+}
+
+struct recorder *recorder_new(struct registry *registry) {
+    struct recorder *recorder = NEW(struct recorder);
+    *recorder = (struct recorder){
+        .registry = registry, .attributes = json_object(), .tallies = json_object()};
+    by_height_load(&recorder->unconfirmed, registry->store, SHELF_UNCONFIRMED);
+    return recorder;
+}
+
+void recorder_free(struct recorder *recorder) {
+    by_height_clear(&recorder->unconfirmed);
+    json_decref(recorder->attributes);
+    json_decref(recorder->tallies);
+    free(recorder);
+}
+
+void recorder_set_holder(struct recorder *recorder, struct holder holder) {
+    recorder->holder = holder;
+}
+
+void recorder_begin_block(struct recorder *recorder, bool confirmed) {
+    recorder->block_is_confirmed = confirmed;
+    json_object_clear(recorder->attributes);
+    json_object_clear(recorder->tallies);
 }
 
 static void put_txhash(char ret[2 * SNIP52_TXHASH_SIZE + 1], const struct tx *tx) {
@@ -89,55 +165,16 @@ static void put_txhash(char ret[2 * SNIP52_TXHASH_SIZE + 1], const struct tx *tx
         *digit = (char)toupper(*digit);
 }
 
-struct recorder *recorder_new(struct registry *registry) {
-    struct recorder *recorder = NEW(struct recorder);
-    recorder->registry = registry;
-    by_height_load(&recorder->unconfirmed, registry->store, SHELF_UNCONFIRMED);
-    return recorder;
-}
-
-void recorder_free(struct recorder *recorder) {
-    by_height_clear(&recorder->unconfirmed);
-    free(recorder);
-}
-
-void recorder_begin_block(struct recorder *recorder, bool confirmed) {
-    recorder->block_is_confirmed = confirmed;
-}
-
-/* The members that say where it was found. */
-static json_t *place_of(const struct match *match, const char *txhash) {
-    json_t *place = json_object();
-    put_channel(place, match->channel);
-    if (snip52_channel_mode(match->channel) == SNIP52_MODE_COUNTER)
-        json_put_digits(place, "counter", match->counter);
-    json_put_number(place, "height", match->tx->height);
-    put_time(place, match->tx->time);
-    json_put_text(place, "txhash", txhash);
-    return place;
-}
-
-static void finish_match(struct store *store, const struct match *match, json_t *record,
-                         json_t *place, json_t *fields, bool may_be_exact) {
-    const struct watch *watch = match->watch;
-    json_object_update(record, place);
-    json_object_update_missing(record, fields);
-    if (text_equal(json_text_at(fields, "kind"), "notification") &&
-        contract_token(watch->contract)) {
-        AUTO_FREE char *mark = reconciled_mark(watch, match->tx->height);
-        snip20_annotate(record, contract_token(watch->contract), store_has_mark(store, mark));
-    }
-    json_t *transfer = json_object_get(record, "transfer");
-    if (transfer && !may_be_exact)
-        json_object_set_new(transfer, "exact", json_false());
-    finish(store, watch, record,
-           (struct new_record){.height = match->tx->height, .time = match->tx->time});
-}
-
 static char *attribute_text(const struct match *match) {
     char txhash[2 * SNIP52_TXHASH_SIZE + 1];
     put_txhash(txhash, match->tx);
     return format("%s\n%zu\n%s", txhash, match->position, snip52_channel_name(match->channel));
+}
+
+static struct record_id attribute_id(struct store *store, const struct match *match,
+                                     const char *kind) {
+    AUTO_FREE char *what = attribute_text(match);
+    return id_for(store, match->watch, kind, what);
 }
 
 /* All that the operator said is in this id, so only the same word from another confirms it. */
@@ -150,44 +187,148 @@ static struct record_id unconfirmed_id(struct store *store, const struct match *
 }
 
 uint64_t record_seq_of(struct store *store, const struct match *match, const char *kind) {
-    AUTO_FREE char *what = attribute_text(match);
-    uint64_t seq = store_seq_of(store, id_for(store, match->watch, kind, what).hex);
-    return seq ? seq : store_seq_of(store, unconfirmed_id(store, match, kind).hex);
+    AUTO_FREE char *block = mark_of_block(match->watch->subject, match->tx->height);
+    uint64_t seq = store_seq_of(store, attribute_id(store, match, kind).hex);
+    seq = seq ? seq : store_seq_of(store, unconfirmed_id(store, match, kind).hex);
+    return seq || !snip20_direction(snip52_channel_name(match->channel))
+               ? seq
+               : store_seq_of(store, block);
+}
+
+/* A match on its way to the store. */
+struct draft {
+    const struct watch *watch;
+    json_t *record;
+    struct record_id attribute, claim;
+    bool known;    /* a confirmed record of this attribute is stored */
+    bool confirms; /* an unconfirmed one is */
+};
+
+static json_t *describe_match(struct store *store, const struct match *match, json_t *fields,
+                              struct record_id id) {
+    const struct contract *contract = match->watch->contract;
+    const char *kind = json_text_at(fields, "kind");
+    char txhash[2 * SNIP52_TXHASH_SIZE + 1];
+    put_txhash(txhash, match->tx);
+    json_t *record = record_new(match->watch, kind, id);
+    put_channel(record, match->channel);
+    if (snip52_channel_mode(match->channel) == SNIP52_MODE_COUNTER)
+        json_put_digits(record, "counter", match->counter);
+    json_put_number(record, "height", match->tx->height);
+    record_put_time(record, match->tx->time);
+    json_put_text(record, "txhash", txhash);
+    json_object_update_missing(record, fields);
+    if (text_equal(kind, "notification") && contract_token(contract))
+        snip20_annotate(record, contract_token(contract),
+                        known_token(store_chain_id(store), contract->address));
+    return record;
+}
+
+static struct record_id next_movement(struct recorder *recorder, const struct draft *draft) {
+    const json_t *transfer = json_object_get(draft->record, "transfer");
+    const char *subject = draft->watch->subject;
+    AUTO_FREE char *key =
+        movement_key(json_number_at(draft->record, "height"), json_text_at(transfer, "direction"),
+                     json_text_at(transfer, "amount"), json_object_get(draft->record, "data"));
+    if (!json_object_get(recorder->tallies, subject))
+        json_object_set_new(recorder->tallies, subject, json_object());
+    return movement_next_id(owner_of(recorder->registry->store, draft->watch), key,
+                            json_object_get(recorder->tallies, subject));
+}
+
+static void make_unconfirmed(const struct draft *draft) {
+    json_put_text(draft->record, "id", draft->claim.hex);
+    json_object_set_new(draft->record, "unconfirmed", json_true());
+    snip20_make_inexact(draft->record);
+}
+
+/* `mark` is for a confirmed one. */
+static void append_draft(struct recorder *recorder, const struct draft *draft, const char *mark) {
+    if (!recorder->block_is_confirmed)
+        make_unconfirmed(draft);
+    if (draft->confirms) {
+        put_resolved(draft->record, draft->claim.hex);
+        /* That two operators show a possible transfer leaves it as much in doubt as before. */
+        if (json_object_get(draft->record, "transfer") || !snip20_doubt(draft->record))
+            json_put_text(draft->record, "kind", "confirmed");
+    }
+    recorder_append(recorder, draft->watch, draft->record,
+                    recorder->block_is_confirmed ? mark : NULL);
+}
+
+static void skip_draft(struct recorder *recorder, const struct draft *draft) {
+    if (!draft->confirms)
+        return;
+    json_put_text(draft->record, "id", draft->claim.hex);
+    recorder_uphold(recorder, draft->watch, draft->record);
+}
+
+static void take_exact(struct recorder *recorder, const struct draft *draft) {
+    struct store *store = recorder->registry->store;
+    struct record_id id = next_movement(recorder, draft);
+    if (store_knows(store, id.hex) || (draft->known && !recorder->block_is_confirmed)) {
+        skip_draft(recorder, draft);
+        return;
+    }
+    json_put_text(draft->record, "id", id.hex);
+    /* It was stored before the token's supply was known. */
+    if (!draft->confirms && store_has_record(store, draft->attribute.hex))
+        put_resolved(draft->record, draft->attribute.hex);
+    append_draft(recorder, draft, draft->attribute.hex);
+}
+
+/* An unconfirmed record that is stored stays a doubt, which the history will confirm with its memo.
+ */
+static void hold_draft(struct recorder *recorder, const struct draft *draft) {
+    if (draft->known || store_has_record(recorder->registry->store, draft->claim.hex))
+        return;
+    if (!recorder->block_is_confirmed)
+        make_unconfirmed(draft);
+    snip20_make_inexact(draft->record);
+    recorder->holder.hold(recorder->holder.context, draft->watch, draft->record);
+}
+
+static bool is_accounted_for(struct store *store, const struct match *match) {
+    AUTO_FREE char *mark = mark_of_block(match->watch->subject, match->tx->height);
+    return store_has_mark(store, mark);
+}
+
+static void take_draft(struct recorder *recorder, const struct match *match,
+                       const struct draft *draft) {
+    const struct holder *holder = &recorder->holder;
+    bool exact = snip20_is_exact(draft->record);
+    bool moves = contract_token(match->watch->contract) && (exact || snip20_doubt(draft->record));
+    bool complete = exact && recorder->block_is_confirmed && !snip20_may_have_memo(draft->record);
+    if (moves && holder->drop && recorder->block_is_confirmed)
+        holder->drop(holder->context, match->watch, draft->claim.hex);
+    if (moves && is_accounted_for(recorder->registry->store, match))
+        skip_draft(recorder, draft);
+    else if (moves && !complete && holder->serves && holder->serves(holder->context, match->watch))
+        hold_draft(recorder, draft);
+    else if (exact)
+        take_exact(recorder, draft);
+    else if (!draft->known)
+        append_draft(recorder, draft, NULL);
+    else
+        skip_draft(recorder, draft);
 }
 
 void recorder_take(struct recorder *recorder, const struct match *match, json_t *fields) {
     struct store *store = recorder->registry->store;
-    const struct watch *watch = match->watch;
     const char *kind = json_text_at(fields, "kind");
-    uint64_t height = match->tx->height;
-    char txhash[2 * SNIP52_TXHASH_SIZE + 1];
-    put_txhash(txhash, match->tx);
-    AUTO_FREE char *what = attribute_text(match);
-    struct record_id id = id_for(store, watch, kind, what);
-    bool known = store_has_record(store, id.hex) ||
-                 (!text_equal(kind, "notification") &&
-                  store_has_record(store, id_for(store, watch, "notification", what).hex));
-
-    struct record_id claim_id = unconfirmed_id(store, match, kind);
-    json_auto_t *place = place_of(match, txhash), *record = NULL;
-    if (!recorder->block_is_confirmed) {
-        if (known || !(record = begin_as(store, watch, kind, claim_id)))
-            return;
-        json_object_set_new(record, "unconfirmed", json_true());
-        by_height_put(&recorder->unconfirmed, height, claim_id.hex,
-                      json_pack("{s:s, s:s, s:I, s:O}", "id", claim_id.hex, "subject",
-                                watch->subject, "time", (json_int_t)match->tx->time, "place",
-                                place));
-    } else if (by_height_drop(&recorder->unconfirmed, height, claim_id.hex)) {
-        /* Under the id that it would have had at first, so that no rescan brings it again. */
-        record = known ? begin(store, watch, "confirmed", claim_id.hex)
-                       : begin_as(store, watch, "confirmed", id);
-        json_object_set_new(record, "resolves", json_pack("[s]", claim_id.hex));
-    } else if (!known) {
-        record = begin_as(store, watch, kind, id);
-    }
-    if (record)
-        finish_match(store, match, record, place, fields, recorder->block_is_confirmed && !known);
+    struct draft draft = {.watch = match->watch,
+                          .attribute = attribute_id(store, match, kind),
+                          .claim = unconfirmed_id(store, match, kind)};
+    if (json_object_get(recorder->attributes, draft.attribute.hex))
+        return;
+    json_object_set_new(recorder->attributes, draft.attribute.hex, json_true());
+    draft.known = store_knows(store, draft.attribute.hex) ||
+                  (!text_equal(kind, "notification") &&
+                   store_knows(store, attribute_id(store, match, "notification").hex));
+    draft.confirms = recorder->block_is_confirmed &&
+                     by_height_drop(&recorder->unconfirmed, match->tx->height, draft.claim.hex);
+    json_auto_t *record = draft.record = describe_match(store, match, fields, draft.attribute);
+    take_draft(recorder, match, &draft);
 }
 
 bool recorder_awaits(const struct recorder *recorder, struct range heights) {
@@ -197,22 +338,13 @@ bool recorder_awaits(const struct recorder *recorder, struct range heights) {
 /* A watch that no longer listens to the channel has not looked for it, and so has nothing to say.
  */
 static void retract(struct recorder *recorder, const json_t *claim) {
-    const char *subject = json_text_at(claim, "subject");
-    const struct watch *watch = subject ? registry_by_subject(recorder->registry, subject) : NULL;
-    json_t *place = json_object_get(claim, "place");
+    AUTO_FREE char *subject =
+        watch_subject(json_text_at(claim, "contract"), json_text_at(claim, "account"));
+    const struct watch *watch = registry_by_subject(recorder->registry, subject);
     int channel =
-        watch ? contract_find_channel(watch->contract, json_text_at(place, "channel")) : -1;
-    if (channel < 0 || !seeds_present(&watch->seeds, (unsigned)channel))
-        return;
-    struct store *store = recorder->registry->store;
-    json_auto_t *record = begin(store, watch, "retracted", json_text_at(claim, "id"));
-    if (!record)
-        return;
-    json_object_update(record, place);
-    json_object_set_new(record, "resolves", json_pack("[s]", json_text_at(claim, "id")));
-    finish(store, watch, record,
-           (struct new_record){.height = json_number_at(place, "height"),
-                               .time = (int64_t)json_number_at(claim, "time")});
+        watch ? contract_find_channel(watch->contract, json_text_at(claim, "channel")) : -1;
+    if (channel >= 0 && seeds_present(&watch->seeds, (unsigned)channel))
+        recorder_refute(recorder, watch, claim);
 }
 
 bool recorder_retract(struct recorder *recorder, struct range heights, uint64_t deadline) {
@@ -220,18 +352,19 @@ bool recorder_retract(struct recorder *recorder, struct range heights, uint64_t 
         if (clock_now() > deadline)
             return false;
         json_auto_t *claim = by_height_take(&recorder->unconfirmed, heights);
-        retract(recorder, claim);
+        if (claim)
+            retract(recorder, claim);
     }
     return true;
 }
 
 static void finish_gap(struct store *store, const struct watch *watch, json_t *record,
                        struct range heights) {
-    int64_t now = time(NULL);
-    put_time(record, now);
+    AUTO_FREE char *mark = mark_of_gap(watch->subject);
+    record_put_time(record, time(NULL));
     json_put_number(record, "from", heights.first);
     json_put_number(record, "to", heights.last);
-    finish(store, watch, record, (struct new_record){.height = heights.last, .time = now});
+    write_record(store, watch, record, mark, 0);
 }
 
 void record_gap(struct store *store, const struct watch *watch, struct range heights) {
@@ -255,24 +388,4 @@ void record_counter_gap(struct store *store, const struct watch *watch,
     json_put_digits(numbers, "to", counters.last);
     json_object_set_new(record, "counters", numbers);
     finish_gap(store, watch, record, heights);
-}
-
-bool record_reconciled(struct store *store, const struct watch *watch,
-                       const struct reconciled *movement) {
-    AUTO_FREE char *what =
-        format("%" PRIu64 "\n%s\n%s", movement->height, movement->direction, movement->name);
-    json_auto_t *record = begin(store, watch, "reconciled", what);
-    if (!record)
-        return false;
-    json_put_number(record, "height", movement->height);
-    put_time(record, movement->time);
-    json_object_set(record, "data", movement->data);
-    json_object_set(record, "resolves", movement->resolves);
-    json_object_set_new(record, "transfer",
-                        snip20_transfer(movement->direction, json_text_at(movement->data, "amount"),
-                                        true, contract_token(watch->contract)));
-    AUTO_FREE char *mark = reconciled_mark(watch, movement->height);
-    finish(store, watch, record,
-           (struct new_record){.mark = mark, .height = movement->height, .time = movement->time});
-    return true;
 }

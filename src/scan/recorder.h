@@ -2,11 +2,15 @@
  *
  * A record that rests on one operator's word is remembered until its block is confirmed. If the
  * same attribute is then found again, a `confirmed` record follows, and otherwise a `retracted`
- * one. */
+ * one.
+ *
+ * A record that may stand for tokens but is not exact is a doubt. It is marked as one until a later
+ * record `resolves` it. */
 #pragma once
 
 #include "model/registry.h"
 #include "net/tx.h"
+#include "record/identity.h"
 
 /* One attribute that is a watch's. */
 struct match {
@@ -20,6 +24,18 @@ struct match {
 
 struct recorder *recorder_new(struct registry *registry);
 void recorder_free(struct recorder *recorder);
+
+/* Something that completes records from the token's history before they are stored. */
+struct holder {
+    bool (*serves)(void *context, const struct watch *watch);
+    /* Borrows the record, which is as it should be stored if the history does not come. */
+    void (*hold)(void *context, const struct watch *watch, json_t *record);
+    /* Forgets a record, if it holds it. */
+    void (*drop)(void *context, const struct watch *watch, const char *id);
+    void *context;
+};
+
+void recorder_set_holder(struct recorder *recorder, struct holder holder);
 
 /* The matches that follow are all those of one block, in order. */
 void recorder_begin_block(struct recorder *recorder, bool confirmed);
@@ -39,15 +55,23 @@ void record_counter_gap(struct store *store, const struct watch *watch,
                         const struct snip52_channel *channel, struct range counters,
                         struct range heights);
 
-/* A movement of tokens that the token's history shows. */
-struct reconciled {
-    const char *name; /* tells it from the others of its block and direction */
-    uint64_t height;
-    int64_t time;
-    const char *direction;
-    json_t *data, *resolves;
-};
+static inline struct owner owner_of(const struct store *store, const struct watch *watch) {
+    return (struct owner){store_chain_id(store), watch->subject};
+}
 
-/* Any notification of that block that is found later is not exact. Returns whether it was new. */
-bool record_reconciled(struct store *store, const struct watch *watch,
-                       const struct reconciled *movement);
+/* The members that every record starts with. */
+json_t *record_new(const struct watch *watch, const char *kind, struct record_id id);
+void record_put_time(json_t *record, int64_t time);
+
+/* Appends a record that has a `height` and a `time`, unless its id is taken, and closes the doubts
+ * that it resolves. Without a `mark`, a doubt gets that of one. */
+void recorder_append(struct recorder *recorder, const struct watch *watch, json_t *record,
+                     const char *mark);
+
+/* Closes a stored doubt with a `retracted` record, or with a `confirmed` one which says that other
+ * records count its tokens. */
+void recorder_refute(struct recorder *recorder, const struct watch *watch, const json_t *doubt);
+void recorder_uphold(struct recorder *recorder, const struct watch *watch, const json_t *doubt);
+
+/* Stores the changes to a record that was read from the store. */
+void record_amend(struct store *store, const struct watch *watch, json_t *record);

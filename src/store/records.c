@@ -9,6 +9,7 @@
 #include "store/database.h"
 
 #define ROWS_PER_READ 512
+#define LONG_SPAN 4096
 
 /* Past those of the shelves. The numbers are part of the store's format. */
 enum { DOMAIN_ID = 128, DOMAIN_WATCH, DOMAIN_SUBJECT, DOMAIN_CHANNEL, DOMAIN_MARK };
@@ -57,10 +58,38 @@ void store_append(struct store *store, const struct new_record *record) {
     database_step(store, insert);
 }
 
+static void bind_name(struct store *store, sqlite3_stmt *statement, int parameter, uint8_t domain,
+                      const char *name) {
+    struct tag tag = seal_tag(&store->sealer, domain, name);
+    database_bind_tag(statement, parameter, &tag);
+}
+
+void store_rewrite(struct store *store, uint64_t seq, const struct new_record *record) {
+    sqlite3_stmt *update = database_change(store, "UPDATE records SET sealed = ?7 WHERE seq = ?1");
+    struct tag id = seal_tag(&store->sealer, DOMAIN_ID, record->id);
+    sqlite3_bind_int64(update, 1, (int64_t)seq);
+    bind_sealed_record(store, update, &id, seq, record);
+    database_step(store, update);
+}
+
+static void change_mark(struct store *store, const char *sql, const char *id, const char *mark) {
+    sqlite3_stmt *update = database_change(store, sql);
+    bind_name(store, update, 1, DOMAIN_ID, id);
+    bind_name(store, update, 2, DOMAIN_MARK, mark);
+    database_step(store, update);
+}
+
+void store_set_mark(struct store *store, const char *id, const char *mark) {
+    change_mark(store, "UPDATE records SET mark = ?2 WHERE id = ?1", id, mark);
+}
+
+void store_clear_mark(struct store *store, const char *id, const char *mark) {
+    change_mark(store, "UPDATE records SET mark = NULL WHERE id = ?1 AND mark = ?2", id, mark);
+}
+
 static bool exists(struct store *store, const char *sql, uint8_t domain, const char *name) {
     sqlite3_stmt *select = database_query(store, sql);
-    struct tag tag = seal_tag(&store->sealer, domain, name);
-    database_bind_tag(select, 1, &tag);
+    bind_name(store, select, 1, domain, name);
     return database_step(store, select);
 }
 
@@ -70,6 +99,10 @@ bool store_has_record(struct store *store, const char *id) {
 
 bool store_has_mark(struct store *store, const char *mark) {
     return exists(store, "SELECT 1 FROM records WHERE mark = ?", DOMAIN_MARK, mark);
+}
+
+bool store_knows(struct store *store, const char *id) {
+    return store_has_record(store, id) || store_has_mark(store, id);
 }
 
 bool store_has_uncommitted_records(const struct store *store) {
@@ -91,16 +124,19 @@ uint64_t store_next_seq(struct store *store, uint64_t seq) {
 
 uint64_t store_seq_of(struct store *store, const char *id) {
     sqlite3_stmt *select =
-        database_query(store, "SELECT seq FROM records WHERE id = ? AND seq <= ?");
-    struct tag tag = seal_tag(&store->sealer, DOMAIN_ID, id);
-    database_bind_tag(select, 1, &tag);
-    sqlite3_bind_int64(select, 2, (int64_t)store->committed_seq);
+        database_query(store, "SELECT seq FROM records WHERE (id = ? OR mark = ?) AND +seq <= ?");
+    bind_name(store, select, 1, DOMAIN_ID, id);
+    bind_name(store, select, 2, DOMAIN_MARK, id);
+    sqlite3_bind_int64(select, 3, (int64_t)store->committed_seq);
     return database_step(store, select) ? (uint64_t)sqlite3_column_int64(select, 0) : 0;
 }
 
 uint64_t store_count(struct store *store, uint64_t first, uint64_t last) {
-    sqlite3_stmt *select =
-        database_query(store, "SELECT count(*) FROM records WHERE seq BETWEEN ? AND ?");
+    /* Rows are wide, so for a long span the whole of an index is less to read. */
+    sqlite3_stmt *select = database_query(
+        store, last > first + LONG_SPAN
+        ? "SELECT count(*) FROM records INDEXED BY records_by_subject WHERE seq BETWEEN ? AND ?"
+        : "SELECT count(*) FROM records WHERE seq BETWEEN ? AND ?");
     sqlite3_bind_int64(select, 1, (int64_t)first);
     sqlite3_bind_int64(select, 2, (int64_t)last);
     return database_step(store, select) ? (uint64_t)sqlite3_column_int64(select, 0) : 0;
@@ -111,9 +147,8 @@ static int64_t owner_tag(const struct store *store, const struct record_keys *fi
                            : short_tag(store, DOMAIN_WATCH, filter->watch);
 }
 
-#define SELECT_RECORDS(condition)                                                                  \
-    "SELECT seq, id, channel, sealed FROM records WHERE seq > ?1 AND seq <= ?2" condition          \
-    " ORDER BY seq"
+#define SELECT_ROWS "SELECT seq, id, channel, sealed, mark IS NOT NULL FROM records WHERE "
+#define SELECT_RECORDS(condition) SELECT_ROWS "seq > ?1 AND seq <= ?2" condition " ORDER BY seq"
 
 static sqlite3_stmt *select_records(struct store *store, const struct record_keys *filter) {
     if (!filter->subject && !filter->watch)
@@ -138,7 +173,7 @@ static bool visit_row(struct store *store, sqlite3_stmt *row, store_visit *visit
     return visit(context,
                  &(struct stored_record){le64toh(preamble.seq), le64toh(preamble.height),
                                          (int64_t)le64toh(preamble.time), plain + sizeof(preamble),
-                                         size - sizeof(preamble)});
+                                         size - sizeof(preamble), sqlite3_column_int(row, 4)});
 }
 
 bool store_read(struct store *store, const struct record_keys *filter, uint64_t *after,
@@ -164,12 +199,69 @@ bool store_read(struct store *store, const struct record_keys *filter, uint64_t 
     return store->errors == errors;
 }
 
-uint64_t store_purge(struct store *store, const struct record_keys *filter) {
-    sqlite3_stmt *delete =
-        database_change(store, filter->subject ? "DELETE FROM records WHERE subject = ?"
-                               : filter->watch ? "DELETE FROM records WHERE watch = ?"
-                                               : "DELETE FROM records WHERE ? IS NOT NULL");
-    sqlite3_bind_int64(delete, 1, owner_tag(store, filter));
+static bool parse_record(void *slot, const struct stored_record *record) {
+    *(json_t **)slot = json_loadb(record->json, record->size, JSON_ALLOW_NUL, NULL);
+    return true;
+}
+
+/* The next row of a SELECT_ROWS. `ret_seq` may be NULL. */
+static json_t *take_row(struct store *store, sqlite3_stmt *select, uint64_t *ret_seq) {
+    json_t *record = NULL;
+    if (database_step(store, select) && visit_row(store, select, parse_record, &record) && ret_seq)
+        *ret_seq = (uint64_t)sqlite3_column_int64(select, 0);
+    return record;
+}
+
+json_t *store_record(struct store *store, const char *id) {
+    sqlite3_stmt *select = database_query(store, SELECT_ROWS "id = ? OR mark = ?");
+    bind_name(store, select, 1, DOMAIN_ID, id);
+    bind_name(store, select, 2, DOMAIN_MARK, id);
+    return take_row(store, select, NULL);
+}
+
+static json_t *take_next(struct store *store, sqlite3_stmt *select, uint64_t *after) {
+    sqlite3_bind_int64(select, 1, (int64_t)*after);
+    sqlite3_bind_int64(select, 2, (int64_t)store->last_seq);
+    return take_row(store, select, after);
+}
+
+json_t *store_next_record(struct store *store, uint64_t *after) {
+    return take_next(store, select_records(store, &(struct record_keys){0}), after);
+}
+
+json_t *store_next_of_subject(struct store *store, const char *subject, uint64_t *after) {
+    return take_next(store, select_records(store, &(struct record_keys){.subject = subject}),
+                     after);
+}
+
+json_t *store_next_marked(struct store *store, const char *mark, uint64_t *after) {
+    sqlite3_stmt *select = database_query(store, SELECT_RECORDS(" AND mark = ?3"));
+    bind_name(store, select, 3, DOMAIN_MARK, mark);
+    return take_next(store, select, after);
+}
+
+json_t *store_samples_named(struct store *store, const char *watch) {
+    sqlite3_stmt *select = database_query(
+        store, SELECT_ROWS "seq IN (SELECT min(seq) FROM records WHERE watch = ? GROUP BY subject)");
+    sqlite3_bind_int64(select, 1, short_tag(store, DOMAIN_WATCH, watch));
+    json_t *samples = json_array();
+    for (json_t *record; (record = take_row(store, select, NULL));)
+        json_array_append_new(samples, record);
+    return samples;
+}
+
+uint64_t store_next_seq_of(struct store *store, const char *subject, uint64_t seq) {
+    sqlite3_stmt *select = database_query(
+        store, "SELECT seq FROM records WHERE subject = ? AND seq >= ? ORDER BY seq LIMIT 1");
+    sqlite3_bind_int64(select, 1, short_tag(store, DOMAIN_SUBJECT, subject));
+    sqlite3_bind_int64(select, 2, (int64_t)seq);
+    return database_step(store, select) ? (uint64_t)sqlite3_column_int64(select, 0) : 0;
+}
+
+uint64_t store_purge(struct store *store, const char *subject) {
+    sqlite3_stmt *delete = database_change(store, subject ? "DELETE FROM records WHERE subject = ?"
+                                                          : "DELETE FROM records WHERE ? NOTNULL");
+    sqlite3_bind_int64(delete, 1, short_tag(store, DOMAIN_SUBJECT, subject));
     database_step(store, delete);
     store->scrub = true;
     return (uint64_t)sqlite3_changes64(store->database);

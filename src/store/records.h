@@ -1,6 +1,7 @@
 /* The records. Only `seq` and keyed hashes are in clear. */
 #pragma once
 
+#include <jansson.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -25,10 +26,31 @@ struct new_record {
 /* Gives it the next seq. Its id must be new. */
 void store_append(struct store *store, const struct new_record *record);
 
+/* Gives the stored record with that seq and id another text. Its keys and its mark stay. */
+void store_rewrite(struct store *store, uint64_t seq, const struct new_record *record);
+
+void store_set_mark(struct store *store, const char *id, const char *mark);
+/* Only if that is its mark. */
+void store_clear_mark(struct store *store, const char *id, const char *mark);
+
 /* These see uncommitted records too. */
 bool store_has_record(struct store *store, const char *id);
 bool store_has_mark(struct store *store, const char *mark);
 bool store_has_uncommitted_records(const struct store *store);
+/* Whether a record has that id, or has it as its mark. */
+bool store_knows(struct store *store, const char *id);
+/* That record, or NULL. */
+json_t *store_record(struct store *store, const char *id);
+
+/* The first record after `*after`, which is moved to it; NULL if there is none. */
+json_t *store_next_record(struct store *store, uint64_t *after);
+json_t *store_next_of_subject(struct store *store, const char *subject, uint64_t *after);
+json_t *store_next_marked(struct store *store, const char *mark, uint64_t *after);
+
+/* An array with one record of each subject that has had records under that name. */
+json_t *store_samples_named(struct store *store, const char *watch);
+/* The subject's lowest seq from `seq` on, or 0. */
+uint64_t store_next_seq_of(struct store *store, const char *subject, uint64_t seq);
 
 /* The rest see committed ones only, so that nobody hears of a record that could still be lost. */
 uint64_t store_last_seq(const struct store *store);
@@ -36,7 +58,7 @@ uint64_t store_last_seq(const struct store *store);
 /* The lowest seq from `seq` on that no purge has taken. It may be one that is yet to come. */
 uint64_t store_next_seq(struct store *store, uint64_t seq);
 
-/* 0 if there is no record with that id. */
+/* 0 if there is no record with that id or mark. */
 uint64_t store_seq_of(struct store *store, const char *id);
 /* How many records there are from `first` to `last`, both included. */
 uint64_t store_count(struct store *store, uint64_t first, uint64_t last);
@@ -46,6 +68,7 @@ struct stored_record {
     int64_t time;
     const char *json;
     size_t size;
+    bool marked;
 };
 
 /* Returns whether it wants another. It must not use the store. */
@@ -56,5 +79,5 @@ typedef bool store_visit(void *context, const struct stored_record *record);
 bool store_read(struct store *store, const struct record_keys *filter, uint64_t *after,
                 store_visit *visit, void *context, struct fault *fault);
 
-/* Erases a subject's records, or else a watch name's, or else all. Returns how many. */
-uint64_t store_purge(struct store *store, const struct record_keys *filter);
+/* Erases a subject's records, or with NULL all. Returns how many. */
+uint64_t store_purge(struct store *store, const char *subject);

@@ -1,0 +1,96 @@
+#include "api/removal.h"
+
+#include <sys/param.h>
+
+#include "api/consumer.h"
+#include "base/json.h"
+#include "base/memory.h"
+#include "engine/engine.h"
+#include "store/records.h"
+
+/* That of the watch with this name, or else those that had it and are not watched any more. */
+static json_t *subjects_to_purge(const struct call *call) {
+    if (call->watch)
+        return json_pack("[s]", call->watch->subject);
+    json_auto_t *samples =
+        store_samples_named(call->engine->store, json_text_at(call->params, "name"));
+    json_t *subjects = json_array(), *record;
+    size_t i;
+    json_array_foreach (samples, i, record) {
+        AUTO_FREE char *subject =
+            watch_subject(json_text_at(record, "contract"), json_text_at(record, "account"));
+        if (!registry_by_subject(&call->engine->registry, subject))
+            json_array_append_new(subjects, json_string(subject));
+    }
+    return subjects;
+}
+
+/* It leaps from one open run to the next, so acknowledged records cost nothing. */
+static uint64_t first_unacknowledged(struct store *store, struct consumer *consumer,
+                                     const char *subject) {
+    for (uint64_t seq = 1, open; (seq = store_next_seq_of(store, subject, seq)); seq = open)
+        if ((open = consumer_open_run(consumer, seq).first) == seq)
+            return seq;
+    return 0;
+}
+
+static bool check_acknowledged(const struct engine *engine, const char *subject,
+                               struct fault *fault) {
+    AUTO(consumers_close) struct consumers consumers = consumers_open(engine->store);
+    for (size_t i = 0; i < consumers.count; i++) {
+        struct consumer *consumer = consumers.items[i];
+        const char *name = consumer_name(consumer);
+        if (first_unacknowledged(engine->store, consumer, subject) ||
+            waiting_queue(&engine->books->waiting, subject))
+            return fail(fault, FAULT_INVALID,
+                        "%s%s has not acknowledged all of these records, so nothing was removed; "
+                        "wait for it, or add --force",
+                        consumer_kind(consumer) == CONSUMER_HOOK ? "the hook "
+                        : name                                   ? "the consumer "
+                                                                 : "a consumer",
+                        name ? name : "");
+    }
+    return true;
+}
+
+/* The newest block may be in the works, and is not counted. */
+static void describe_unread(const struct engine *engine, const struct watch *watch,
+                            json_t *result) {
+    uint64_t scanned = coverage_scanned_for(scanner_coverage(engine->scanner), &watch->needs);
+    uint64_t first = MAX(scanned + 1, watch->needs.start);
+    struct follower_status chain = scanner_chain(engine->scanner);
+    if (watch->health == HEALTH_DAMAGED)
+        return;
+    if (first < engine_tip(engine) || !chain.connected || chain.behind)
+        json_put_number(result, "unread_from", first);
+    AUTO(ranges_clear) struct ranges gaps = watch_gaps(watch);
+    json_put_nonzero(result, "gaps", gaps.count);
+}
+
+void remove_watch(const struct call *call) {
+    struct engine *engine = call->engine;
+    json_auto_t *subjects =
+        json_flag_at(call->params, "purge") ? subjects_to_purge(call) : json_array();
+    struct fault fault;
+    size_t i;
+    json_t *subject;
+    json_array_foreach (json_flag_at(call->params, "force") ? NULL : subjects, i, subject)
+        if (!check_acknowledged(engine, json_string_value(subject), &fault)) {
+            reply_fault(call->reply, &fault);
+            return;
+        }
+    if (!call->watch && json_array_size(subjects) == 0) {
+        call_reply_unknown_watch(call);
+        return;
+    }
+    json_t *result = json_pack("{s:s}", "name", json_text_at(call->params, "name"));
+    if (call->watch) {
+        describe_unread(engine, call->watch, result);
+        engine_remove(engine, call->watch);
+    }
+    uint64_t purged = 0;
+    json_array_foreach (subjects, i, subject)
+        purged += books_purge(engine->books, json_string_value(subject));
+    json_put_number(result, "purged", purged);
+    reply_result(call->reply, result);
+}

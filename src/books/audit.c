@@ -1,0 +1,183 @@
+#include "books/audit.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "books/amount.h"
+#include "record/snip20.h"
+#include "store/records.h"
+
+struct sums {
+    char *in, *out;
+};
+
+struct audit {
+    struct errand errand;
+    struct reply reply;
+    struct range heights;
+    char *balance;
+    bool balance_held; /* it was the same before and after the history was read */
+    struct sums moved, moved_later, recorded;
+    uint64_t skipped, after;
+};
+
+static void add_to(struct sums *sums, const char *direction, const char *amount) {
+    amount_add(text_equal(direction, "in") ? &sums->in : &sums->out, amount);
+}
+
+static void conclude(struct audit *audit, json_t *result, const struct fault *fault) {
+    if (fault)
+        reply_fault(audit->reply, fault);
+    else
+        reply_result(audit->reply, result);
+    char *texts[] = {audit->balance,         audit->moved.in,    audit->moved.out,   audit->moved_later.in,
+                     audit->moved_later.out, audit->recorded.in, audit->recorded.out};
+    for (size_t i = 0; i < LENGTH(texts); i++)
+        free(texts[i]);
+    errand_clear(&audit->errand);
+    free(audit);
+}
+
+/* NULL if the audit has ended, with `failure` or for the lack of its watch. */
+static const struct watch *go_on(struct audit *audit, const struct fault *failure) {
+    struct fault fault;
+    const struct watch *watch = failure ? NULL : errand_watch(&audit->errand, &fault);
+    if (!watch)
+        conclude(audit, NULL, failure ? failure : &fault);
+    return watch;
+}
+
+static json_t *describe_balance(const struct watch *watch, const char *amount) {
+    const struct contract *contract = watch->contract;
+    return json_pack("{s:s, s:s, s:s, s:s, s:i, s:s}", "name", watch->name, "account",
+                     watch_account(watch), "contract", contract->address, "symbol",
+                     contract->token.symbol, "decimals", (int)contract->token.decimals, "balance",
+                     amount);
+}
+
+static char *difference(const char *from, const char *less) {
+    char *result = copy_string(from);
+    amount_subtract(&result, less);
+    return result;
+}
+
+static json_t *describe_sums(struct sums sums) {
+    return json_pack("{s:s, s:s}", "in", sums.in ? sums.in : "0", "out", sums.out ? sums.out : "0");
+}
+
+static json_t *describe(const struct audit *audit, const struct watch *watch) {
+    AUTO_FREE char *in = difference(audit->moved.in, audit->recorded.in);
+    AUTO_FREE char *out = difference(audit->moved.out, audit->recorded.out);
+    AUTO_FREE char *net = difference(in, out);
+    AUTO_FREE char *opening = difference(audit->balance, audit->moved.in);
+    amount_subtract(&opening, audit->moved_later.in);
+    amount_add(&opening, audit->moved.out);
+    amount_add(&opening, audit->moved_later.out);
+    bool known = audit->balance_held && audit->skipped == 0;
+    bool ok = text_equal(in, "0") && text_equal(out, "0") && audit->skipped == 0 &&
+              !(known && amount_exceeds("0", opening));
+    json_t *result = describe_balance(watch, audit->balance);
+    json_object_update_new(result, json_pack("{s:b, s:s*, s:o, s:o, s:s}", "ok", ok, "opening",
+                                             known ? opening : NULL, "history",
+                                             describe_sums(audit->moved), "records",
+                                             describe_sums(audit->recorded), "difference", net));
+    json_put_number(result, "from", audit->heights.first);
+    json_put_number(result, "to", audit->heights.last);
+    json_put_nonzero(result, "skipped", audit->skipped);
+    return result;
+}
+
+static void add_up_records(void *context) {
+    struct audit *audit = context;
+    struct store *store = audit->errand.workspace->registry->store;
+    const struct watch *watch = go_on(audit, NULL);
+    if (!watch)
+        return;
+    for (uint64_t deadline = clock_now() + ERRAND_SLICE; clock_now() < deadline;) {
+        json_auto_t *record = store_next_of_subject(store, watch->subject, &audit->after);
+        const json_t *transfer = json_object_get(record, "transfer");
+        uint64_t height = json_number_at(record, "height");
+        if (!record) {
+            const struct fault *failure = store_failure(store);
+            conclude(audit, failure ? NULL : describe(audit, watch), failure);
+            return;
+        }
+        if (snip20_is_exact(record) && audit->heights.first <= height &&
+            height <= audit->heights.last)
+            add_to(&audit->recorded, json_text_at(transfer, "direction"),
+                   json_text_at(transfer, "amount"));
+    }
+    workspace_defer(audit->errand.workspace, add_up_records, audit);
+}
+
+static void on_second_balance(void *context, const char *amount, const struct fault *failure) {
+    struct audit *audit = context;
+    if (!go_on(audit, failure))
+        return;
+    audit->balance_held = text_equal(amount, audit->balance);
+    replace_string(&audit->balance, amount);
+    add_up_records(audit);
+}
+
+static bool on_batch(void *context, const struct movements *batch,
+                     const struct history_summary *so_far, struct fault *fault) {
+    (void)so_far;
+    struct audit *audit = context;
+    for (const struct movement *row = batch->list; row < batch->list + batch->count; row++)
+        add_to(row->height <= audit->heights.last ? &audit->moved : &audit->moved_later,
+               row->direction, json_text_at(row->data, "amount"));
+    return errand_watch(&audit->errand, fault);
+}
+
+static void on_history_read(void *context, const struct history_summary *history,
+                            const struct fault *failure) {
+    struct audit *audit = context;
+    if (!go_on(audit, failure))
+        return;
+    audit->skipped = history->skipped;
+    errand_ask_balance(&audit->errand, on_second_balance, audit);
+}
+
+static void on_first_balance(void *context, const char *amount, const struct fault *failure) {
+    struct audit *audit = context;
+    const struct watch *watch = go_on(audit, failure);
+    if (!watch)
+        return;
+    audit->balance = copy_string(amount);
+    audit->heights = (struct range){watch->needs.start, errand_last_height(&audit->errand, watch)};
+    errand_read_history(&audit->errand, audit->heights.first, false, on_batch, on_history_read,
+                        audit);
+}
+
+static void on_height(void *context, const struct fault *failure) {
+    struct audit *audit = context;
+    if (go_on(audit, failure))
+        errand_ask_balance(&audit->errand, on_first_balance, audit);
+}
+
+static struct audit *audit_new(struct workspace *workspace, const struct watch *watch,
+                               struct reply reply) {
+    struct audit *audit = NEW(struct audit);
+    *audit = (struct audit){.errand = errand_new(workspace, watch), .reply = reply};
+    return audit;
+}
+
+void audit_start(struct workspace *workspace, const struct watch *watch, struct reply reply) {
+    struct audit *audit = audit_new(workspace, watch, reply);
+    errand_ask_height(&audit->errand, audit->errand.scanned, on_height, audit);
+}
+
+static void on_balance(void *context, const char *amount, const struct fault *failure) {
+    struct audit *audit = context;
+    const struct watch *watch = go_on(audit, failure);
+    if (watch)
+        conclude(audit, describe_balance(watch, amount), NULL);
+}
+
+void balance_start(struct workspace *workspace, const struct watch *watch, struct reply reply) {
+    struct audit *audit = audit_new(workspace, watch, reply);
+    errand_ask_balance(&audit->errand, on_balance, audit);
+}

@@ -1,0 +1,82 @@
+#include "books/books.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "books/bookmark.h"
+#include "books/completer.h"
+#include "books/sweeper.h"
+#include "store/records.h"
+
+static void on_gave_up(void *context, const char *subject) {
+    sweeper_hurry(((struct books *)context)->sweeper, subject);
+}
+
+static struct store *store_of(const struct books *books) {
+    return books->workspace.registry->store;
+}
+
+struct books *books_new(struct workspace parts, struct locator *locator) {
+    struct books *books = NEW(struct books);
+    struct workspace *workspace = &books->workspace;
+    *workspace = parts;
+    workspace_open(workspace);
+    waiting_load(&books->waiting, store_of(books));
+    failures_load(&books->failures, parts.registry, parts.committer);
+    books->rounds = (struct rounds){.workspace = workspace,
+                                    .waiting = &books->waiting,
+                                    .failures = &books->failures,
+                                    .locator = locator};
+    books->sweeper = sweeper_new(workspace, &books->waiting, &books->failures);
+    books->completer = completer_new(workspace, &books->waiting, on_gave_up, books);
+    return books;
+}
+
+void books_stop(struct books *books) {
+    books->workspace.closing = true;
+}
+
+void books_free(struct books *books) {
+    workspace_close(&books->workspace);
+    completer_free(books->completer);
+    sweeper_free(books->sweeper);
+    failures_clear(&books->failures);
+    waiting_clear(&books->waiting);
+    free(books);
+}
+
+bool books_are_waiting(const struct books *books) {
+    return books->waiting.queues.count > 0;
+}
+
+void books_note_removal(struct books *books, const struct watch *watch) {
+    completer_release(books->completer, watch);
+    failures_note(&books->failures, watch->subject, NULL);
+    if (watch->health == HEALTH_DAMAGED)
+        return;
+    struct bookmark bookmark = bookmark_load(store_of(books), watch->subject);
+    uint64_t scanned =
+        coverage_scanned_for(scanner_coverage(books->workspace.scanner), &watch->needs);
+    bookmark.left_at = MAX(scanned + 1, watch->needs.start) - 1;
+    bookmark_save(store_of(books), watch->subject, bookmark);
+}
+
+struct range books_unwatched(const struct books *books, const struct watch *watch) {
+    uint64_t left_at = bookmark_load(store_of(books), watch->subject).left_at;
+    return left_at ? (struct range){left_at + 1, watch->needs.start - 1} : (struct range){1, 0};
+}
+
+uint64_t books_purge(struct books *books, const char *subject) {
+    store_delete(store_of(books), SHELF_BOOKS, subject);
+    return store_purge(store_of(books), subject);
+}
+
+uint64_t books_purge_all(struct books *books) {
+    books_stop(books);
+    for (size_t i = 0; i < books->waiting.queues.count; i++)
+        json_object_clear(((struct queue *)books->waiting.queues.items[i])->records);
+    store_delete_all(store_of(books), SHELF_WAITING);
+    store_delete_all(store_of(books), SHELF_BOOKS);
+    return store_purge(store_of(books), NULL);
+}

@@ -1,0 +1,35 @@
+/* All that reads a token's history or balance, put together. */
+#pragma once
+
+#include "books/round.h"
+
+struct books {
+    struct workspace workspace;
+    struct waiting waiting;
+    struct failures failures;
+    struct rounds rounds;
+    struct completer *completer;
+    struct sweeper *sweeper;
+};
+
+/* `parts` has the public members of the workspace. */
+struct books *books_new(struct workspace parts, struct locator *locator);
+/* Keeps it from sending further requests. Then abort the LCD's, and free it. */
+void books_stop(struct books *books);
+void books_free(struct books *books);
+
+/* Whether records are waiting for a trusted LCD. */
+bool books_are_waiting(const struct books *books);
+
+/* Call before a watch is removed. It stores what waits, and notes how far the watch got. */
+void books_note_removal(struct books *books, const struct watch *watch);
+
+/* For a watch that was just made: the heights since an earlier one was removed, if any. */
+struct range books_unwatched(const struct books *books, const struct watch *watch);
+
+/* Erases the records of an account on a contract that is not watched, and all that goes with them.
+ * Returns how many. */
+uint64_t books_purge(struct books *books, const char *subject);
+
+/* Erases every record, and all that the books keep. They must then be built again. */
+uint64_t books_purge_all(struct books *books);
