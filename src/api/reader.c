@@ -19,7 +19,7 @@
 #include "store/records.h"
 
 #define SIGNATURE                                                                                  \
-    "after:n consumer:s acknowledged:b watch:s account:s channel:s since:* until:* limit:n " \
+    "after:n consumer:s acknowledged:b watch:s account:s channel:s since:* until:* limit:n "       \
     "transfers:b"
 #define SLICE (4 * MILLISECOND)
 

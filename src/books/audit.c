@@ -33,8 +33,9 @@ static void conclude(struct audit *audit, json_t *result, const struct fault *fa
         reply_fault(audit->reply, fault);
     else
         reply_result(audit->reply, result);
-    char *texts[] = {audit->balance,         audit->moved.in,    audit->moved.out,   audit->moved_later.in,
-                     audit->moved_later.out, audit->recorded.in, audit->recorded.out};
+    char *texts[] = {audit->balance,        audit->moved.in,        audit->moved.out,
+                     audit->moved_later.in, audit->moved_later.out, audit->recorded.in,
+                     audit->recorded.out};
     for (size_t i = 0; i < LENGTH(texts); i++)
         free(texts[i]);
     errand_clear(&audit->errand);
@@ -80,10 +81,10 @@ static json_t *describe(const struct audit *audit, const struct watch *watch) {
     bool ok = text_equal(in, "0") && text_equal(out, "0") && audit->skipped == 0 &&
               !(known && amount_exceeds("0", opening));
     json_t *result = describe_balance(watch, audit->balance);
-    json_object_update_new(result, json_pack("{s:b, s:s*, s:o, s:o, s:s}", "ok", ok, "opening",
-                                             known ? opening : NULL, "history",
-                                             describe_sums(audit->moved), "records",
-                                             describe_sums(audit->recorded), "difference", net));
+    json_object_update_new(result,
+                           json_pack("{s:b, s:s*, s:o, s:o, s:s}", "ok", ok, "opening",
+                                     known ? opening : NULL, "history", describe_sums(audit->moved),
+                                     "records", describe_sums(audit->recorded), "difference", net));
     json_put_number(result, "from", audit->heights.first);
     json_put_number(result, "to", audit->heights.last);
     json_put_nonzero(result, "skipped", audit->skipped);

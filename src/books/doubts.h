@@ -10,7 +10,7 @@
 struct doubts {
     struct store *store;
     const char *subject;
-    json_t *gaps; /* their records */
+    json_t *gaps;             /* their records */
     uint64_t highest_certain; /* of the heights at which two operators showed a transfer */
 
     /* Private. */

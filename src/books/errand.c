@@ -184,7 +184,8 @@ void errand_ask_height(struct errand *errand, uint64_t needed, errand_step *done
         return;
     }
     const struct contract *contract = errand_watch(errand, &fault)->contract;
-    const char *name = contract->channel_count ? snip52_channel_name(contract->channels[0]) : "recvd";
+    const char *name =
+        contract->channel_count ? snip52_channel_name(contract->channels[0]) : "recvd";
     json_auto_t *channels = json_pack(contract->asked_singly ? "s" : "[s]", name);
     errand->done = done;
     errand->context = context;

@@ -341,7 +341,7 @@ void movements_read(struct lcd *lcd, const struct history_request *request, move
                               .credential = json_incref(request->credential),
                               .first_height = request->first_height,
                               .page_size = request->expects_few ? PAGE_SIZE_FOR_FEW : PAGE_SIZE_MAX,
-.lowest = INT64_MAX,
+                              .lowest = INT64_MAX,
                               .unread = UINT64_MAX,
                               .recent_ids = json_object(),
                               .summary.skipped_rows = json_array(),

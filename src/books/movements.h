@@ -35,10 +35,10 @@ struct history_request {
 };
 
 struct history_summary {
-    uint64_t newest; /* the height of its newest row, up to which it is sure to be complete */
+    uint64_t newest;      /* the height of its newest row, up to which it is sure to be complete */
     struct ranges unsure; /* the heights at which skipped rows may be */
-    bool starts_later; /* even the oldest row is above `first_height` */
-    bool migrated;     /* it has the row that carries a balance over from before a migration */
+    bool starts_later;    /* even the oldest row is above `first_height` */
+    bool migrated;        /* it has the row that carries a balance over from before a migration */
     uint64_t skipped;
     json_t *skipped_rows; /* the first of them, as {"reason", "height"?, "history_id"?} */
 };

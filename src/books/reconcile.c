@@ -54,16 +54,18 @@ static struct watch *go_on(struct reconciling *job, const struct fault *failure)
 static void settle_block(struct reconciling *job, const struct watch *watch, uint64_t height,
                          struct movements movements, const struct ranges *unsure) {
     json_auto_t *doubts = doubts_at(&job->doubts, height);
-    json_auto_t *waiting = waiting_take(job->waiting, watch->subject, (struct range){height, height});
-    job->appended += settlement_run(&(struct settlement){.store = job->store,
-                                                         .recorder = job->errand.workspace->recorder,
-                                                         .watch = watch,
-                                                         .height = height,
-                                                         .movements = movements,
-                                                         .whole = !ranges_run_at(unsure, height),
-                                                         .doubts = doubts,
-                                                         .waiting = waiting,
-                                                         .gaps = job->doubts.gaps});
+    json_auto_t *waiting =
+        waiting_take(job->waiting, watch->subject, (struct range){height, height});
+    job->appended +=
+        settlement_run(&(struct settlement){.store = job->store,
+                                            .recorder = job->errand.workspace->recorder,
+                                            .watch = watch,
+                                            .height = height,
+                                            .movements = movements,
+                                            .whole = !ranges_run_at(unsure, height),
+                                            .doubts = doubts,
+                                            .waiting = waiting,
+                                            .gaps = job->doubts.gaps});
     committer_commit_soon(job->errand.workspace->committer);
 }
 
@@ -120,8 +122,9 @@ static void close_heights(const struct reconciling *job, struct watch *watch) {
     struct bookmark bookmark = bookmark_load(job->store, watch->subject);
     move_bookmark(job, watch, &bookmark);
     AUTO(ranges_clear) struct ranges settled = {0};
-    ranges_add(&settled, (struct range){job->request.since ? job->heights.first : watch->needs.start,
-                                        job->heights.last});
+    ranges_add(&settled,
+               (struct range){job->request.since ? job->heights.first : watch->needs.start,
+                              job->heights.last});
     ranges_remove_all(&settled, &job->unsure);
     for (size_t i = 0; i < settled.count; i++)
         scanner_settle(job->errand.workspace->scanner, watch, settled.runs[i]);
@@ -167,9 +170,9 @@ static void settle_empty_blocks(void *context) {
 static json_t *describe(const struct reconciling *job, const struct watch *watch,
                         const struct history_summary *history) {
     const struct contract *contract = watch->contract;
-    json_t *result = json_pack("{s:s, s:s, s:i, s:O}", "name", watch->name, "symbol",
-                               contract->token.symbol, "decimals", (int)contract->token.decimals,
-                               "transfers", job->transfers);
+    json_t *result =
+        json_pack("{s:s, s:s, s:i, s:O}", "name", watch->name, "symbol", contract->token.symbol,
+                  "decimals", (int)contract->token.decimals, "transfers", job->transfers);
     json_put_number(result, "from", job->heights.first);
     json_put_number(result, "to", job->heights.last);
     json_put_number(result, "count", job->count);
@@ -247,8 +250,9 @@ static uint64_t choose_heights(struct reconciling *job, const struct watch *watc
         job->heights = ranges_hull(&job->wanted);
         return 0;
     }
-    job->heights = (struct range){job->request.since ? job->request.since : first_unsettled(job, watch),
-                                  errand_last_height(errand, watch)};
+    job->heights =
+        (struct range){job->request.since ? job->request.since : first_unsettled(job, watch),
+                       errand_last_height(errand, watch)};
     ranges_add(&job->wanted, job->heights);
     uint64_t beyond = doubts_next_height(&job->doubts, errand->as_of + 1);
     return beyond <= errand->scanned ? beyond : 0;

@@ -47,9 +47,9 @@ static void on_reconciled(void *context, json_t *result, const struct fault *fau
     if (result) {
         json_array_append(round->results, result);
     } else if (present_watch(round)) {
-        json_array_append_new(round->results, json_pack("{s:s, s:s}", "name",
-                                                        present_watch(round)->name, "error",
-                                                        fault->message));
+        json_array_append_new(
+            round->results,
+            json_pack("{s:s, s:s}", "name", present_watch(round)->name, "error", fault->message));
         round->failed++;
     }
     round->count += json_number_at(result, "count");
@@ -89,12 +89,13 @@ void round_start(struct rounds *rounds, const struct watch *watch, struct point 
                  struct reply reply) {
     const struct registry *registry = rounds->workspace->registry;
     struct round *round = NEW(struct round);
-    *round = (struct round){.rounds = rounds,
-                            .reply = reply,
-                            .over_all = !watch,
-                            .subjects = watch ? json_pack("[s]", watch->subject) : json_array(),
-                            .results = json_array(),
-                            .request = {.listed = RECONCILE_LISTED, .rows_read = &round->rows_read}};
+    *round =
+        (struct round){.rounds = rounds,
+                       .reply = reply,
+                       .over_all = !watch,
+                       .subjects = watch ? json_pack("[s]", watch->subject) : json_array(),
+                       .results = json_array(),
+                       .request = {.listed = RECONCILE_LISTED, .rows_read = &round->rows_read}};
     for (size_t i = 0; !watch && i < registry_count(registry); i++)
         if (contract_token(registry_at(registry, i)->contract))
             json_array_append_new(round->subjects, json_string(registry_at(registry, i)->subject));
@@ -108,7 +109,7 @@ void round_start(struct rounds *rounds, const struct watch *watch, struct point 
 json_t *rounds_progress(const struct rounds *rounds) {
     json_t *progress = LIST_EMPTY(&rounds->running) ? NULL : json_object();
     const struct round *round;
-    LIST_FOREACH(round, &rounds->running, link) {
+    LIST_FOREACH (round, &rounds->running, link) {
         json_put_number(progress, "watches",
                         json_number_at(progress, "watches") + json_array_size(round->subjects));
         json_put_number(progress, "done", json_number_at(progress, "done") + round->done);

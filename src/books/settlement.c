@@ -116,12 +116,12 @@ static void add_claims(struct block *block, json_t *records, bool stored) {
     json_t *record;
     json_array_foreach (records, i, record) {
         const char *direction = snip20_doubt(record);
-        block->claims[block->claim_count++] = (struct claim){
-            .record = record,
-            .direction = direction,
-            .party = snip20_party(json_object_get(record, "data"), direction),
-            .stored = stored,
-            .vague = !json_object_get(record, "transfer") || snip20_is_sum(record)};
+        block->claims[block->claim_count++] =
+            (struct claim){.record = record,
+                           .direction = direction,
+                           .party = snip20_party(json_object_get(record, "data"), direction),
+                           .stored = stored,
+                           .vague = !json_object_get(record, "transfer") || snip20_is_sum(record)};
     }
 }
 
@@ -268,8 +268,8 @@ static void close_claim(const struct block *block, const struct claim *claim) {
     bool borne_out = claim->borne_out;
     for (size_t i = 0; i < block->row_count && snip20_is_sum(claim->record); i++)
         borne_out |= could_be(claim, &block->rows[i]);
-    bool certain = json_object_get(claim->record, "transfer") &&
-                   !json_flag_at(claim->record, "unconfirmed");
+    bool certain =
+        json_object_get(claim->record, "transfer") && !json_flag_at(claim->record, "unconfirmed");
     if (claim->stored && borne_out)
         recorder_uphold(settlement->recorder, settlement->watch, claim->record);
     else if (claim->stored && settlement->whole)
@@ -285,7 +285,7 @@ uint64_t settlement_run(const struct settlement *settlement) {
     AUTO_FREE char *mark = mark_of_block(settlement->watch->subject, settlement->height);
     json_auto_t *tally = json_object();
     struct block block = {.settlement = settlement,
-                          .owner = owner_of(settlement->store, settlement->watch),
+                          .owner = record_owner(settlement->store, settlement->watch),
                           .rows = rows,
                           .claims = claims,
                           .row_count = settlement->movements.count,

@@ -26,9 +26,8 @@ struct sweeper {
 
 static void plan_next(struct sweeper *sweeper) {
     size_t count = MAX(registry_count(sweeper->workspace->registry), 1);
-    uint64_t pause = json_object_size(sweeper->hurried) > 0
-                         ? 0
-                         : MAX(SHORTEST_ROUND / count, SHORTEST_PAUSE);
+    uint64_t pause =
+        json_object_size(sweeper->hurried) > 0 ? 0 : MAX(SHORTEST_ROUND / count, SHORTEST_PAUSE);
     timer_start(sweeper->timer, sweeper->last_failed ? MAX(pause, PAUSE_AFTER_FAILURE) : pause);
 }
 

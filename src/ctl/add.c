@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <snip52/permit.h>
 #include <string.h>
 
@@ -23,7 +24,12 @@ static bool looks_like_key(const char *name) {
 static void show_added(const json_t *watch) {
     const char *symbol = json_text_at(watch, "symbol");
     AUTO_FREE char *channels = joined(json_object_get(watch, "channels"));
-    if (json_flag_at(watch, "replaced"))
+    const json_t *unwatched = json_object_get(watch, "unwatched");
+    if (json_flag_at(watch, "kept_credential"))
+        say("%s keeps its credential, which opens more than this one. To replace it, give the "
+            "watch's name.",
+            text_at(watch, "name"));
+    else if (json_flag_at(watch, "replaced"))
         say("Replaced the credential of %s, which keeps its position and listens on %s.",
             text_at(watch, "name"), channels);
     else
@@ -34,6 +40,12 @@ static void show_added(const json_t *watch) {
                "This is not the real %s: the contract is not on the built-in list, and only takes "
                "its symbol. Its alerts say so.",
                json_text_at(watch, "imitates"));
+    if (unwatched)
+        say_to(stdout, NOTABLE,
+               "Blocks %" PRIu64 " to %" PRIu64 " were not watched, since it had been removed. "
+               "'snip52ctl rescan %s --since %" PRIu64 "' reads them.",
+               json_number_at(unwatched, "from"), json_number_at(unwatched, "to"),
+               text_at(watch, "name"), json_number_at(unwatched, "from"));
     channels_warn(watch);
     watches_announce_look_back(json_number_at(watch, "blocks"));
 }

@@ -53,7 +53,7 @@ extern const struct command setup_command, add_command, import_command, list_com
     remove_command, mute_command, unmute_command, follow_command, ack_command, history_command,
     status_command, wait_command, rescan_command, dismiss_command, reset_command, reconcile_command,
     trust_command, permit_command, seed_update_command, backup_command, decode_command,
-    test_alert_command;
+    test_alert_command, rename_command, balance_command, audit_command;
 
 /* The commands of each subject. Each list ends in NULL. */
 extern const struct command *const desktop_commands[], *const server_commands[];

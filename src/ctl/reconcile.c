@@ -1,8 +1,15 @@
 #include <inttypes.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "ctl/watches.h"
+#include "ctl/command.h"
+#include "ctl/table.h"
+
+#define PROGRESS_PAUSE_MS 300
+#define ERASE_LINE "\r\033[K"
 
 static void tabulate(struct table *table, const json_t *transfer, const json_t *result) {
     if (!table->columns)
@@ -42,11 +49,14 @@ static void show_reconciled(const json_t *result) {
     for (size_t i = 0; i < json_array_size(transfers); i++)
         tabulate(&table, json_array_get(transfers, i), result);
     table_flush(&table);
-    uint64_t count = json_array_size(transfers), appended = json_number_at(result, "appended");
+    uint64_t count = json_number_at(result, "count"), appended = json_number_at(result, "appended");
     uint64_t from = json_number_at(result, "from"), to = json_number_at(result, "to");
+    if (count > json_array_size(transfers))
+        say("%" PRIu64 " more are not listed; 'snip52ctl history --transfers' has them all.",
+            count - json_array_size(transfers));
     if (from > to)
-        say("%s: nothing to compare until block %" PRIu64 " is scanned.", text_at(result, "name"),
-            from);
+        say("%s: nothing new to compare until block %" PRIu64 " is scanned.",
+            text_at(result, "name"), from);
     else
         say("%s: %" PRIu64 " transfer%s from height %" PRIu64 " to %" PRIu64 ", %" PRIu64
             " record%s appended.",
@@ -60,36 +70,58 @@ static void show_reconciled(const json_t *result) {
                pending, plural(pending));
 }
 
-struct tally {
-    size_t tried, failed;
-};
-
-/* One watch's failure does not keep the others from their turn. */
-static bool reconcile_if_token(struct ctl *ctl, const json_t *watch, void *context) {
-    struct tally *tally = context;
-    if (!json_object_get(watch, "decimals"))
-        return true;
-    if (tally->tried++ > 0 && !ctl->json)
-        putchar('\n');
-    json_put_text(ctl->params, "name", text_at(watch, "name"));
-    if (!command_forward(ctl, show_reconciled) && ctl->client.connected) {
-        complain("%s: %s", text_at(watch, "name"), ctl->fault.message);
-        tally->failed++;
+/* Until the answer comes, a second connection asks how far the daemon is. */
+static void show_progress(const struct ctl *ctl) {
+    if (!isatty(STDERR_FILENO) || text_equal(getenv("TERM"), "dumb"))
+        return;
+    AUTO(client_close) struct client other = {.path = ctl->client.path};
+    struct pollfd answer = {.fd = ctl->client.lines.fd, .events = POLLIN};
+    while (poll(&answer, 1, PROGRESS_PAUSE_MS) == 0) {
+        json_auto_t *status = client_call(&other, "status", NULL, &(struct fault){0});
+        const json_t *progress = json_object_get(status, "reconciling");
+        if (progress)
+            fprintf(stderr,
+                    ERASE_LINE "%" PRIu64 " of %" PRIu64 " watches done, %" PRIu64
+                               " transfers read",
+                    json_number_at(progress, "done"), json_number_at(progress, "watches"),
+                    json_number_at(progress, "transfers"));
     }
-    return ctl->client.connected;
+    if (other.connected)
+        fputs(ERASE_LINE, stderr);
+}
+
+static bool show_all(struct ctl *ctl, const json_t *total) {
+    const json_t *watches = json_object_get(total, "watches");
+    size_t count = json_array_size(watches);
+    for (size_t i = 0; i < count; i++) {
+        const json_t *result = json_array_get(watches, i);
+        if (json_text_at(result, "error"))
+            complain("%s: %s", text_at(result, "name"), text_at(result, "error"));
+        else
+            (ctl->json ? print_json : show_reconciled)(result);
+    }
+    uint64_t read = json_number_at(total, "count"), appended = json_number_at(total, "appended");
+    if (count == 0 && !ctl->json)
+        say("No watch is on a SNIP-20 token.");
+    else if (count > 1 && !ctl->json)
+        say("In all: %zu watches, %" PRIu64 " transfer%s, %" PRIu64 " record%s appended.", count,
+            read, plural(read), appended, plural(appended));
+    return json_number_at(total, "failed") == 0 ||
+           fail(&ctl->fault, FAULT_UNAVAILABLE, "%" PRIu64 " of %zu could not be reconciled",
+                json_number_at(total, "failed"), count);
 }
 
 static bool run_reconcile(struct ctl *ctl) {
-    if (json_object_get(ctl->params, "name"))
-        return command_forward(ctl, show_reconciled);
-    struct tally tally = {0};
-    if (!watches_visit(ctl, reconcile_if_token, &tally))
+    if (!client_send(&ctl->client, 1, ctl->command->name, ctl->params, &ctl->fault))
         return false;
-    if (tally.tried == 0 && !ctl->json)
-        say("No watch is on a SNIP-20 token.");
-    return tally.failed == 0 ||
-           fail(&ctl->fault, FAULT_UNAVAILABLE, "%zu of %zu could not be reconciled", tally.failed,
-                tally.tried);
+    show_progress(ctl);
+    struct message answer;
+    json_auto_t *result = client_receive(&ctl->client, &answer, &ctl->fault) ? answer.result : NULL;
+    if (result && !json_object_get(ctl->params, "name"))
+        return show_all(ctl, result);
+    if (result)
+        (ctl->json ? print_json : show_reconciled)(result);
+    return result;
 }
 
 const struct command reconcile_command = {
@@ -102,6 +134,6 @@ const struct command reconcile_command = {
     .most_operands = 1,
     .operand_param = "name",
     .options = {{"since", "HEIGHT|DATE", OPTION_START,
-                 .help = "Start there, instead of where the watch began", .param = "since"}},
+                 .help = "Read from there, and not only what is new", .param = "since"}},
     .run = run_reconcile,
 };

@@ -181,7 +181,7 @@ const struct command history_command = {
     .usage = "[NAME] [OPTION...]",
     .summary = "Print past records, in the order of delivery",
     .examples = "snip52ctl history savings --since 2027-01-01\n"
-                "snip52ctl history --channel recvd --csv > received.csv",
+                "snip52ctl history --transfers --csv > transfers.csv",
     .most_operands = 1,
     .options =
         {
@@ -194,6 +194,8 @@ const struct command history_command = {
              .param = "until"},
             {"after", "SEQ", OPTION_NUMBER, .help = "Start after this record", .param = "after"},
             {"limit", "COUNT", OPTION_NUMBER, .help = "Stop after this many", .param = "limit"},
+            {"transfers", .help = "One row for each movement of tokens, with its best amount",
+             .param = "transfers"},
             {"csv", .help = "Print CSV that is safe to open in a spreadsheet"},
         },
     .run = run_history,

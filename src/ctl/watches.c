@@ -82,15 +82,49 @@ const struct command list_command = {
     .run = run_list,
 };
 
+static void show_renamed(const json_t *watch) {
+    say("It is now named %s.", text_at(watch, "name"));
+}
+
+static bool run_rename(struct ctl *ctl) {
+    json_object_set(ctl->params, "name", json_array_get(ctl->operands, 0));
+    json_object_set(ctl->params, "new_name", json_array_get(ctl->operands, 1));
+    return command_forward(ctl, show_renamed);
+}
+
+const struct command rename_command = {
+    .name = "rename",
+    .usage = "OLD NEW",
+    .summary = "Give a watch another name",
+    .details = "It keeps its position, its records and their acknowledgements.",
+    .examples = "snip52ctl rename sSCRT savings",
+    .fewest_operands = 2,
+    .most_operands = 2,
+    .run = run_rename,
+};
+
+static void show_unread(const json_t *result) {
+    uint64_t first = json_number_at(result, "unread_from"), gaps = json_number_at(result, "gaps");
+    if (first > 0)
+        say_to(stdout, NOTABLE,
+               "Blocks from %" PRIu64 " on were still unread. To get what they hold, add it again "
+               "with --since %" PRIu64 ".",
+               first, first);
+    if (gaps > 0)
+        say_to(stdout, NOTABLE, "It had %" PRIu64 " open gap%s.", gaps, plural(gaps));
+}
+
 static void show_removed(const json_t *result) {
     say("Removed %s. Its records are kept, unless you run this again with --purge.",
         text_at(result, "name"));
+    show_unread(result);
 }
 
 static void show_purged(const json_t *result) {
     uint64_t count = json_number_at(result, "purged");
     say("Removed %s and erased %" PRIu64 " record%s.", text_at(result, "name"), count,
         plural(count));
+    show_unread(result);
 }
 
 static bool run_remove(struct ctl *ctl) {
@@ -99,13 +133,15 @@ static bool run_remove(struct ctl *ctl) {
 
 const struct command remove_command = {
     .name = "remove",
-    .usage = "NAME [--purge]",
+    .usage = "NAME [--purge [--force]]",
     .summary = "Remove a watch and its credential",
     .examples = "snip52ctl remove savings\nsnip52ctl remove savings --purge",
     .fewest_operands = 1,
     .most_operands = 1,
     .operand_param = "name",
-    .options = {{"purge", .help = "Erase its records too", .param = "purge"}},
+    .options = {{"purge", .help = "Erase its records too", .param = "purge"},
+                {"force", .help = "Even those that a consumer has not acknowledged",
+                 .param = "force"}},
     .run = run_remove,
 };
 

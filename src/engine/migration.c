@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "books/upgrade.h"
 #include "model/saved.h"
 #include "scan/by_height.h"
 #include "store/records.h"
@@ -215,6 +216,7 @@ bool migration_run(struct store *store, struct fault *fault) {
         migrate_watch(&migration, json_string_value(json_array_get(migration.subjects, i)));
     json_decref(migration.subjects);
     ranges_clear(&migration.unread);
+    books_upgrade(store);
     store_set_format(store);
     return store_commit(store, fault);
 }

@@ -19,8 +19,8 @@ enum state status_state(const struct engine *engine) {
         return STATE_CONNECTING;
     if (chain.behind)
         return STATE_BEHIND;
-    bool caught_up =
-        scanner_is_caught_up(engine->scanner) && !refresher_is_checking(engine->refresher);
+    bool caught_up = scanner_is_caught_up(engine->scanner) &&
+                     !refresher_is_checking(engine->refresher) && !books_are_waiting(engine->books);
     return caught_up ? STATE_LIVE : STATE_CATCHING_UP;
 }
 
@@ -127,7 +127,8 @@ static void describe_gaps(const struct watch *watch, json_t *status) {
         format("Notifications may be missing between blocks %" PRIu64 " and %" PRIu64 ".",
                ranges_hull(&gaps).first, ranges_hull(&gaps).last);
     status_add_problem(status, "gap", watch->name, problem,
-                       "Add an archive node as rpc and run 'snip52ctl rescan', or for a token run "
+                       "Add an archive node as trusted-rpc, or two as rpc, and run 'snip52ctl "
+                       "rescan', or for a token run "
                        "'snip52ctl reconcile'. 'snip52ctl dismiss' accepts the loss.");
 }
 
@@ -182,10 +183,24 @@ static void describe_watches(const struct engine *engine, json_t *status) {
     json_put_number(status, "gap_count", gaps);
 }
 
+static void describe_books(const struct engine *engine, json_t *status) {
+    json_object_set_new(status, "reconciling", rounds_progress(&engine->books->rounds));
+    const char *subject;
+    json_t *reason;
+    json_object_foreach (engine->books->failures.reasons, subject, reason) {
+        const struct watch *watch = registry_by_subject(&engine->registry, subject);
+        AUTO_FREE char *problem =
+            format("The last reconcile failed: %s", json_string_value(reason));
+        status_add_problem(status, "reconcile-failed", watch ? watch->name : NULL, problem,
+                           "Mend the cause, and run 'snip52ctl reconcile'.");
+    }
+}
+
 void status_describe(const struct engine *engine, json_t *status) {
     describe_scan(engine, status);
     describe_connection(engine, status);
     describe_unconfirmed(status);
     describe_pins(engine, status);
     describe_watches(engine, status);
+    describe_books(engine, status);
 }

@@ -39,6 +39,7 @@ struct contract *contract_load(const json_t *saved) {
     struct contract *contract = contract_new(json_text_at(saved, "address"));
     contract->token.symbol = copy_string(json_text_at(saved, "symbol"));
     contract->token.decimals = (unsigned)json_number_at(saved, "decimals");
+    contract->token.supply = (enum supply)json_number_at(saved, "supply");
     contract->asked_singly = json_flag_at(saved, "asked_singly");
     contract->revision = json_number_at(saved, "revision");
     contract->revised_at = json_number_at(saved, "revised_at");
@@ -66,11 +67,11 @@ json_t *contract_save(const struct contract *contract) {
                          definition->heights.last == NO_END ? 0 : definition->heights.last);
         json_array_append_new(definitions, item);
     }
-    return json_pack("{s:s, s:s*, s:i, s:b, s:I, s:I, s:o}", "address", contract->address, "symbol",
-                     contract->token.symbol, "decimals", (int)contract->token.decimals,
-                     "asked_singly", contract->asked_singly, "revision",
-                     (json_int_t)contract->revision, "revised_at", (json_int_t)contract->revised_at,
-                     "definitions", definitions);
+    return json_pack("{s:s, s:s*, s:i, s:i, s:b, s:I, s:I, s:o}", "address", contract->address,
+                     "symbol", contract->token.symbol, "decimals", (int)contract->token.decimals,
+                     "supply", (int)contract->token.supply, "asked_singly", contract->asked_singly,
+                     "revision", (json_int_t)contract->revision, "revised_at",
+                     (json_int_t)contract->revised_at, "definitions", definitions);
 }
 
 void contract_forget(struct contract *contract) {

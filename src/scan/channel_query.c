@@ -200,7 +200,11 @@ static void on_token_info(void *context, const struct lcd_answer *answer) {
         conclude(query, answer->fault);
         return;
     }
-    token_read_info(answer->json, &query->findings.token);
+    struct token token;
+    if (token_read_info(answer->json, &token)) {
+        free(query->findings.token.symbol);
+        query->findings.token = token;
+    }
     choose_channels(query);
 }
 
@@ -213,7 +217,7 @@ static void on_list(void *context, const struct lcd_answer *answer) {
         conclude(query, answer->fault);
     else if (snip52_list_channels_parse(answer->json, &query->findings.listed, &error) != SNIP52_OK)
         give_up(query, "the contract has no SNIP-52 support", error.text);
-    else if (query->known_contract)
+    else if (query->known_contract && !query->findings.token.symbol) /* a supply can grow */
         choose_channels(query);
     else
         ask(query, json_pack("{s:{}}", "token_info"), on_token_info);

@@ -29,7 +29,7 @@ struct recorder {
 
 static struct record_id id_for(struct store *store, const struct watch *watch, const char *kind,
                                const char *what) {
-    return record_id_of(owner_of(store, watch), kind, what);
+    return record_id_of(record_owner(store, watch), kind, what);
 }
 
 json_t *record_new(const struct watch *watch, const char *kind, struct record_id id) {
@@ -232,7 +232,7 @@ static struct record_id next_movement(struct recorder *recorder, const struct dr
                      json_text_at(transfer, "amount"), json_object_get(draft->record, "data"));
     if (!json_object_get(recorder->tallies, subject))
         json_object_set_new(recorder->tallies, subject, json_object());
-    return movement_next_id(owner_of(recorder->registry->store, draft->watch), key,
+    return movement_next_id(record_owner(recorder->registry->store, draft->watch), key,
                             json_object_get(recorder->tallies, subject));
 }
 

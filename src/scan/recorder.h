@@ -55,7 +55,7 @@ void record_counter_gap(struct store *store, const struct watch *watch,
                         const struct snip52_channel *channel, struct range counters,
                         struct range heights);
 
-static inline struct owner owner_of(const struct store *store, const struct watch *watch) {
+static inline struct owner record_owner(const struct store *store, const struct watch *watch) {
     return (struct owner){store_chain_id(store), watch->subject};
 }
 

@@ -81,6 +81,10 @@ static void update_contract(struct contract *contract, const struct findings *fi
         contract->token.symbol = copy_string(findings->token.symbol);
         contract->unsaved = true;
     }
+    if (findings->token.supply > contract->token.supply) {
+        contract->token.supply = findings->token.supply;
+        contract->unsaved = true;
+    }
     contract->unsaved |= contract->asked_singly != findings->asked_singly;
     contract->asked_singly = findings->asked_singly;
 }

@@ -17,7 +17,8 @@ enum shelf {
     SHELF_CONTACT = 8,        /* by address */
     SHELF_ALERT_SETTINGS = 9, /* by subject */
     SHELF_HOOK = 10,          /* by name */
-    SHELF_BOOKS = 11,         /* by subject */
+    SHELF_BOOKS = 11,         /* by subject, alone or with " failed" */
+    SHELF_WAITING = 12,       /* by record id */
 };
 
 /* Takes over `value`. */

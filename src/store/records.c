@@ -134,9 +134,10 @@ uint64_t store_seq_of(struct store *store, const char *id) {
 uint64_t store_count(struct store *store, uint64_t first, uint64_t last) {
     /* Rows are wide, so for a long span the whole of an index is less to read. */
     sqlite3_stmt *select = database_query(
-        store, last > first + LONG_SPAN
-        ? "SELECT count(*) FROM records INDEXED BY records_by_subject WHERE seq BETWEEN ? AND ?"
-        : "SELECT count(*) FROM records WHERE seq BETWEEN ? AND ?");
+        store,
+        last > first + LONG_SPAN
+            ? "SELECT count(*) FROM records INDEXED BY records_by_subject WHERE seq BETWEEN ? AND ?"
+            : "SELECT count(*) FROM records WHERE seq BETWEEN ? AND ?");
     sqlite3_bind_int64(select, 1, (int64_t)first);
     sqlite3_bind_int64(select, 2, (int64_t)last);
     return database_step(store, select) ? (uint64_t)sqlite3_column_int64(select, 0) : 0;
@@ -241,8 +242,9 @@ json_t *store_next_marked(struct store *store, const char *mark, uint64_t *after
 }
 
 json_t *store_samples_named(struct store *store, const char *watch) {
-    sqlite3_stmt *select = database_query(
-        store, SELECT_ROWS "seq IN (SELECT min(seq) FROM records WHERE watch = ? GROUP BY subject)");
+    sqlite3_stmt *select =
+        database_query(store, SELECT_ROWS
+                       "seq IN (SELECT min(seq) FROM records WHERE watch = ? GROUP BY subject)");
     sqlite3_bind_int64(select, 1, short_tag(store, DOMAIN_WATCH, watch));
     json_t *samples = json_array();
     for (json_t *record; (record = take_row(store, select, NULL));)

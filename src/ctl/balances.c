@@ -1,0 +1,127 @@
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "ctl/watches.h"
+
+/* The command's answers so far. */
+struct survey {
+    void (*show)(struct survey *survey, const json_t *result);
+    struct table table;
+    size_t asked, failed, differing;
+};
+
+static bool ask(struct ctl *ctl, struct survey *survey) {
+    json_auto_t *result = client_call(&ctl->client, ctl->command->name, ctl->params, &ctl->fault);
+    survey->asked++;
+    survey->differing += json_is_false(json_object_get(result, "ok"));
+    if (result && ctl->json)
+        print_json(result);
+    else if (result)
+        survey->show(survey, result);
+    return result;
+}
+
+/* One watch's failure does not keep the others from their turn. */
+static bool ask_if_token(struct ctl *ctl, const json_t *watch, void *context) {
+    struct survey *survey = context;
+    if (!json_object_get(watch, "decimals"))
+        return true;
+    json_put_text(ctl->params, "name", text_at(watch, "name"));
+    if (!ask(ctl, survey) && ctl->client.connected) {
+        complain("%s: %s", text_at(watch, "name"), ctl->fault.message);
+        survey->failed++;
+    }
+    return ctl->client.connected;
+}
+
+static bool run_survey(struct ctl *ctl, void (*show)(struct survey *survey, const json_t *result)) {
+    struct survey survey = {.show = show};
+    bool done = json_object_get(ctl->params, "name") ? ask(ctl, &survey)
+                                                     : watches_visit(ctl, ask_if_token, &survey);
+    table_flush(&survey.table);
+    if (done && survey.asked == 0 && !ctl->json)
+        say("No watch is on a SNIP-20 token.");
+    if (done && survey.failed > 0)
+        return fail(&ctl->fault, FAULT_UNAVAILABLE, "%zu of %zu gave no answer", survey.failed,
+                    survey.asked);
+    return done &&
+           (survey.differing == 0 ||
+            fail(&ctl->fault, FAULT_INVALID, "the records of %zu of %zu do not explain the balance",
+                 survey.differing, survey.asked));
+}
+
+static void show_balance(struct survey *survey, const json_t *result) {
+    if (!survey->table.columns)
+        table_start(&survey->table, "NAME >BALANCE TOKEN");
+    AUTO_FREE char *amount = in_tokens(text_at(result, "balance"), result);
+    table_add(&survey->table, PLAIN, "%s", text_at(result, "name"));
+    table_add(&survey->table, PLAIN, "%s", amount);
+    table_add(&survey->table, PLAIN, "%s", text_at(result, "symbol"));
+    table_flush_if_long(&survey->table);
+}
+
+static bool run_balance(struct ctl *ctl) {
+    return run_survey(ctl, show_balance);
+}
+
+const struct command balance_command = {
+    .name = "balance",
+    .usage = "[NAME]",
+    .summary = "Ask the token for a watch's balance, or for each one's",
+    .details = "A permit needs the balance permission.",
+    .examples = "snip52ctl balance\nsnip52ctl balance savings --json",
+    .most_operands = 1,
+    .operand_param = "name",
+    .run = run_balance,
+};
+
+static char *sums_in_words(const json_t *result, const char *key) {
+    AUTO_FREE char *in = in_tokens(text_at(json_object_get(result, key), "in"), result);
+    AUTO_FREE char *out = in_tokens(text_at(json_object_get(result, key), "out"), result);
+    return format("%s in and %s out", in, out);
+}
+
+static void show_audit(struct survey *survey, const json_t *result) {
+    (void)survey;
+    const char *name = text_at(result, "name");
+    AUTO_FREE char *recorded = sums_in_words(result, "records");
+    AUTO_FREE char *moved = sums_in_words(result, "history");
+    AUTO_FREE char *balance = in_tokens(text_at(result, "balance"), result);
+    uint64_t skipped = json_number_at(result, "skipped"), from = json_number_at(result, "from");
+    if (json_flag_at(result, "ok"))
+        say_to(stdout, GOOD,
+               "%s: the records explain the balance of %s %s, with %s since block %" PRIu64 ".",
+               name, balance, text_at(result, "symbol"), recorded, from);
+    else if (skipped > 0)
+        say_to(stdout, BAD,
+               "%s: %" PRIu64
+               " row%s of the history cannot be read. The rest show %s, and the records %s.",
+               name, skipped, plural(skipped), moved, recorded);
+    else if (text_equal(moved, recorded))
+        say_to(stdout, BAD,
+               "%s: the history shows %s, which is more than the balance of %s %s allows.", name,
+               moved, balance, text_at(result, "symbol"));
+    else
+        say_to(
+            stdout, BAD,
+            "%s: the token shows %s, but the records %s. 'snip52ctl reconcile %s --since %" PRIu64
+            "' adds what they lack.",
+            name, moved, recorded, name, from);
+}
+
+static bool run_audit(struct ctl *ctl) {
+    return run_survey(ctl, show_audit);
+}
+
+const struct command audit_command = {
+    .name = "audit",
+    .usage = "[NAME]",
+    .summary = "Check that the exact records explain each balance",
+    .details = "It appends nothing, and exits with 1 on a difference. A permit needs the balance\n"
+               "and history permissions.",
+    .examples = "snip52ctl wait && snip52ctl reconcile && snip52ctl audit",
+    .most_operands = 1,
+    .operand_param = "name",
+    .run = run_audit,
+};
