@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Credits each exact incoming SNIP-20 transfer once, and says what needs a reconcile.
+"""Credits each SNIP-20 payment once, and says what needs a reconcile.
 
 Usage: payments.py DATABASE [CONSUMER]. It may be killed at any moment and started again.
 """
@@ -22,11 +22,13 @@ CREATE TABLE IF NOT EXISTS doubts (id TEXT PRIMARY KEY, watch, reason, resolved 
 def doubt_about(record: Record) -> str | None:
     """Why tokens may have arrived that this record does not let us credit."""
     transfer = record.get("transfer", {})
+    if record.get("unconfirmed"):
+        return None  # A later record confirms or retracts it.
     if record["kind"] == "gap":
         return f"blocks {record['from']} to {record['to']} have a gap"
     if record["kind"] == "possible":
         return f"block {record['height']} may hold a transfer"
-    if transfer.get("direction") == "in" and not transfer.get("reconciled"):
+    if transfer.get("direction") == "in" and not (transfer["exact"] or transfer.get("reconciled")):
         return f"block {record['height']} holds a transfer of at least {transfer['amount']}"
     return None
 
@@ -36,7 +38,8 @@ def book(database: sqlite3.Connection, record: Record) -> str | None:
     transfer = record.get("transfer", {})
     for doubt in record.get("resolves", []):
         database.execute("UPDATE doubts SET resolved = TRUE WHERE id = ?", [doubt])
-    if transfer.get("direction") == "in" and transfer["exact"]:
+    # Records that version 0.1.0 stored have no `payment`.
+    if transfer.get("payment", transfer.get("direction") == "in" and transfer["exact"]):
         row = [record["id"], record["account"], record["contract"], transfer["amount"]]
         if database.execute("INSERT OR IGNORE INTO credits VALUES (?, ?, ?, ?)", row).rowcount:
             # Your own bookkeeping goes here, in this same transaction.

@@ -85,7 +85,6 @@ def test_root_configures_a_hook_and_backs_up(server, chain, token):
     with Receiver() as receiver:
         with server.path("/etc/snip52d/snip52d.conf").open("a") as config:
             config.write(f"[hook shop]\nurl = {receiver.url}\nsecret-file = /etc/snip52d/s\n")
-            config.write("send = records\n")
         server.sudo("systemctl", "reload", "snip52d")
         server.wait_logged("reloaded the configuration")
         chain.send(token.transfer(BOB, ALICE, 5))
