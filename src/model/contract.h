@@ -39,8 +39,8 @@ struct contract {
     uint64_t revised_at; /* the last of them had happened by this height */
     bool unsaved;
 
-    json_t *listed; /* its last answer to list_channels, or NULL */
-    uint64_t listed_at;
+    json_t *listed;                    /* its last answer to list_channels, or NULL */
+    uint64_t listed_at, listed_height; /* by the clock, and on the chain or 0 */
 
     struct watch **watches;
     size_t watch_count;

@@ -89,6 +89,7 @@ enum learnt watch_learn(struct watch *watch, struct coverage *coverage, struct a
     if (watch->recheck_from)
         coverage_owe(coverage, &watch->needs, MAX(watch->recheck_from, watch->needs.start));
     watch->recheck_from = 0;
-    watch->verified_at = answers->as_of ? MIN(answers->as_of, known.reached) : known.reached;
+    uint64_t verified_at = answers->as_of ? MIN(answers->as_of, known.reached) : known.reached;
+    watch->verified_at = MIN(verified_at, MAX(answers->listed_at, watch->verified_at));
     return news ? LEARNT_NEWS : LEARNT_NOTHING_NEW;
 }

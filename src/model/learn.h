@@ -13,6 +13,9 @@ struct answers {
     struct snip52_info *list; /* schemas that are news are taken out of their rows */
     size_t count;
     uint64_t as_of; /* the oldest state that one came from, or 0 if the contract does not say */
+    /* The rows are those of a list of channels, which held up to this height. It may be lower,
+     * since the list can come from another LCD or an earlier query. */
+    uint64_t listed_at;
 };
 
 /* Only what two operators have said, or one that is believed alone. */

@@ -23,6 +23,7 @@ struct channel_query {
     bool strict, known_contract;
     size_t answered; /* of the names, when they are asked singly */
     unsigned queries, rejections;
+    struct endpoint *listed_by; /* NULL if the list is an earlier one */
     struct findings findings;
     channel_query_done *done;
     void *context;
@@ -150,6 +151,7 @@ static void on_channel_info(void *context, const struct lcd_answer *answer) {
     struct snip52_error error;
     enum snip52_result result = snip52_channel_info_parse(answer->json, &info, &error);
     query->findings.endpoint = answer->endpoint;
+    query->findings.listed_there = answer->endpoint == query->listed_by;
     if (result == SNIP52_REFUSED) {
         on_refusal(query, error.text);
     } else if (result != SNIP52_OK) {
@@ -210,6 +212,7 @@ static void on_token_info(void *context, const struct lcd_answer *answer) {
 
 static void on_list(void *context, const struct lcd_answer *answer) {
     struct channel_query *query = context;
+    query->listed_by = answer->endpoint;
     struct snip52_error error;
     if (is_refusal(answer))
         give_up(query, "the contract has no SNIP-52 support; it says", answer->fault->message);
@@ -244,6 +247,7 @@ void channel_query_start(struct lcd *lcd, const struct question *question, chann
     }
     if (question->list_is_fresh) {
         query->findings.listed = json_incref(contract->listed);
+        query->findings.answers.listed_at = contract->listed_height;
         choose_channels(query);
     } else {
         ask(query, snip52_list_channels_request(), on_list);

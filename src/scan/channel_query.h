@@ -11,6 +11,7 @@ struct findings {
     struct answers answers; /* at least one row among them is usable */
     json_t *skipped;        /* {"channel", "reason"} */
     struct endpoint *endpoint;
+    bool listed_there; /* the list came from that endpoint too, just before */
 };
 
 struct question {

@@ -75,6 +75,7 @@ static void update_contract(struct contract *contract, const struct findings *fi
         json_decref(contract->listed);
         contract->listed = json_incref(findings->listed);
         contract->listed_at = clock_now();
+        contract->listed_height = findings->answers.listed_at;
     }
     if (!contract->token.symbol && findings->token.symbol) {
         contract->token = findings->token;
@@ -125,6 +126,10 @@ bool refresher_apply(struct refresher *refresher, struct watch *watch, struct fi
     schedule(refresher, watch, is_recent(refresher, findings));
     struct known_heights known = scanner_known_heights(refresher->scanner);
     known.reached = MAX(known.reached, reached);
+    /* A list of channels says no height, so it takes that of the answer beside it. */
+    if (findings->listed_there)
+        findings->answers.listed_at =
+            findings->answers.as_of ? MIN(findings->answers.as_of, known.reached) : known.reached;
     enum learnt learnt =
         watch_learn(watch, scanner_coverage(refresher->scanner), &findings->answers, known);
     if (learnt == LEARNT_OUTDATED)

@@ -109,10 +109,12 @@ static void heights_added(struct world *world) {
         save(world);
 }
 
-/* The LCD answers from the state at `height`, and says that it is at `claimed`. */
-static void refresh(struct world *world, unsigned account, uint64_t height, uint64_t claimed) {
+/* The LCD answers from the state at `height`, and says that it is at `claimed`. The list of
+ * channels is that of height `listed`. */
+static void refresh(struct world *world, unsigned account, uint64_t height, uint64_t claimed,
+                    uint64_t listed) {
     struct snip52_info_row list[CHANNELS];
-    size_t count = world->late_since && world->late_since <= height ? CHANNELS : LATE;
+    size_t count = world->late_since && world->late_since <= MIN(height, listed) ? CHANNELS : LATE;
     for (unsigned channel = 0; channel < count; channel++) {
         list[channel].name = (char *)name_of(channel);
         list[channel].channel = spare[channel][variant_at(world, channel, height)];
@@ -122,8 +124,8 @@ static void refresh(struct world *world, unsigned account, uint64_t height, uint
     if (world->connected)
         world->reached = world->tip;
     struct known_heights known = {world->connected ? world->tip : 0, world->reached};
-    watch_learn(world->watches[account], &world->coverage, &(struct answers){&info, 1, claimed},
-                known);
+    watch_learn(world->watches[account], &world->coverage,
+                &(struct answers){&info, 1, claimed, listed}, known);
     heights_added(world);
     for (unsigned channel = 0; channel < count; channel++) {
         unsigned variant = variant_at(world, channel, height);
@@ -138,7 +140,7 @@ static void refresh_badly(struct world *world, unsigned account) {
     const uint64_t answers[][2] = {{tip, tip},           {lagging, lagging}, {tip, lagging},
                                    {tip, tip + 1000000}, {slightly, tip},    {tip, 0}};
     const uint64_t *answer = answers[roll(world, LENGTH(answers))];
-    refresh(world, account, answer[0], answer[1]);
+    refresh(world, account, answer[0], answer[1], roll(world, 4) ? tip : lagging);
 }
 
 static void add_watch(struct world *world, unsigned account) {
@@ -152,7 +154,7 @@ static void add_watch(struct world *world, unsigned account) {
         coverage_init(&world->coverage, tip);
         save(world);
     }
-    refresh(world, account, world->tip, world->tip);
+    refresh(world, account, world->tip, world->tip, world->tip);
 }
 
 /* What the scanner and the check of starts do once the tip is confirmed. */
@@ -326,7 +328,7 @@ static void calm_down(struct world *world) {
     world->tip += 4000;
     mend_false_heights(world);
     for (unsigned i = 0; i < WATCHES && world->watches[i]; i++)
-        refresh(world, i, world->tip, world->tip);
+        refresh(world, i, world->tip, world->tip, world->tip);
     for (bool more = true; more;) {
         coverage_start_look_back(&world->coverage);
         AUTO(ranges_clear) struct ranges wanted = requested(world, true);
