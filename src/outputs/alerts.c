@@ -10,6 +10,7 @@
 #include "base/timer.h"
 #include "outputs/digest.h"
 #include "outputs/filter.h"
+#include "outputs/trouble_list.h"
 #include "store/committer.h"
 #include "store/items.h"
 
@@ -53,7 +54,7 @@ struct alerts {
     uint64_t prompt_since;               /* when one came that is no part of a catch-up, or NEVER */
     uint64_t catch_up_tip;               /* blocks above it are live */
 
-    struct troubles troubles, shown_troubles;
+    json_t *troubles, *shown_troubles; /* as in trouble_list.h */
     uint64_t troubles_due, trouble_shown_at, trouble_pause;
 };
 
@@ -197,16 +198,20 @@ static void serve_records(struct alerts *alerts) {
 }
 
 static void serve_troubles(struct alerts *alerts) {
-    if (alerts->troubles.count == 0)
+    if (json_object_size(alerts->troubles) == 0)
         return;
     if (clock_now() < alerts->troubles_due) {
         timer_fire_by(alerts->timer, alerts->troubles_due);
-    } else if (is_ready(alerts)) {
-        alerts->shown_troubles = alerts->troubles;
-        alerts->troubles = (struct troubles){0};
-        present(alerts, SHOWING_TROUBLES,
-                troubles_alert(&alerts->shown_troubles, is_discreet(alerts)));
+        return;
     }
+    if (!is_ready(alerts))
+        return;
+    trouble_list_prune(alerts->troubles, alerts->service, alerts->filter);
+    json_object_update(alerts->shown_troubles, alerts->troubles);
+    json_object_clear(alerts->troubles);
+    if (json_object_size(alerts->shown_troubles) > 0)
+        present(alerts, SHOWING_TROUBLES,
+                trouble_list_alert(alerts->shown_troubles, alerts->service, is_discreet(alerts)));
 }
 
 static void serve(void *context) {
@@ -214,7 +219,7 @@ static void serve(void *context) {
     if (!alerts->reader)
         start_reading(alerts);
     if (alerts->show == ALERTS_OFF) {
-        troubles_clear(&alerts->troubles);
+        json_object_clear(alerts->troubles);
         if (alerts->reader)
             skip_records(alerts);
         return;
@@ -230,16 +235,14 @@ static void serve(void *context) {
 }
 
 static void end_troubles(struct alerts *alerts, bool shown) {
-    struct troubles *sent = &alerts->shown_troubles;
     if (shown) {
         uint64_t pause = 4 * alerts->trouble_pause;
         alerts->trouble_pause = pause ? MIN(pause, LONGEST_TROUBLE_PAUSE) : FIRST_TROUBLE_PAUSE;
         alerts->trouble_shown_at = clock_now();
     } else {
-        troubles_add(&alerts->troubles, sent->watch, sent->problem, sent->advice);
-        alerts->troubles.count += sent->count - 1;
+        json_object_update_missing(alerts->troubles, alerts->shown_troubles);
     }
-    troubles_clear(sent);
+    json_object_clear(alerts->shown_troubles);
 }
 
 void alerts_done(struct alerts *alerts, bool shown) {
@@ -281,7 +284,7 @@ static void on_state_changed(void *context) {
     enum state state = service_state(alerts->service);
     /* At login the keyring often opens before there is a server to tell that it was locked. */
     if (alerts->state == STATE_WAITING_FOR_KEY && state != STATE_WAITING_FOR_KEY)
-        troubles_clear(&alerts->troubles);
+        json_object_clear(alerts->troubles);
     if (state == STATE_CATCHING_UP)
         begin_catch_up(alerts);
     else if (state != STATE_CONNECTING) /* losing the connection does not end one */
@@ -290,9 +293,11 @@ static void on_state_changed(void *context) {
     timer_fire_by(alerts->timer, clock_now() + HEAD_START);
 }
 
-static void on_trouble(void *context, const char *watch, const char *problem, const char *advice) {
+static void on_trouble(void *context, const char *name, const char *problem, const char *advice) {
     struct alerts *alerts = context;
-    if (watch && !filter_passes_watch(alerts->filter, watch))
+    const struct engine *engine = service_engine(alerts->service, &(struct fault){0});
+    const struct watch *watch = name && engine ? registry_by_name(&engine->registry, name) : NULL;
+    if (name && !(watch && filter_passes_watch(alerts->filter, watch)))
         return;
     uint64_t now = clock_now();
     if (now > alerts->trouble_shown_at + 2 * LONGEST_TROUBLE_PAUSE)
@@ -300,8 +305,9 @@ static void on_trouble(void *context, const char *watch, const char *problem, co
     uint64_t due = alerts->trouble_shown_at + alerts->trouble_pause;
     if (!watch || due < now + QUIET)
         due = now + QUIET;
-    alerts->troubles_due = alerts->troubles.count > 0 ? MIN(alerts->troubles_due, due) : due;
-    troubles_add(&alerts->troubles, watch, problem, advice);
+    alerts->troubles_due =
+        json_object_size(alerts->troubles) > 0 ? MIN(alerts->troubles_due, due) : due;
+    trouble_list_add(alerts->troubles, watch, problem, advice);
     timer_fire_by(alerts->timer, alerts->troubles_due);
 }
 
@@ -330,6 +336,8 @@ struct alerts *alerts_new(sd_event *loop, struct service *service, const char *n
         .key = key_for(name),
         .starts_now = name,
         .prompt_since = NEVER,
+        .troubles = json_object(),
+        .shown_troubles = json_object(),
     };
     alerts->filter = filter_new(service, alerts->key);
     service_observe(service, &alerts->observer);
@@ -344,8 +352,8 @@ void alerts_free(struct alerts *alerts) {
     timer_free(alerts->timer);
     digest_clear(&alerts->records);
     digest_clear(&alerts->live_records);
-    troubles_clear(&alerts->troubles);
-    troubles_clear(&alerts->shown_troubles);
+    json_decref(alerts->troubles);
+    json_decref(alerts->shown_troubles);
     filter_free(alerts->filter);
     reader_free(alerts->reader);
     free(alerts->key);

@@ -90,6 +90,13 @@ static void put_before(char **text, const char *start) {
     *text = format("%s: %s", start, rest);
 }
 
+static void mark_imitation(char **text, const json_t *record, const struct service *service) {
+    const char *imitated = imitated_by(record, service);
+    AUTO_FREE char *mark = imitated ? format("Not the real %s", imitated) : NULL;
+    if (mark)
+        put_before(text, mark);
+}
+
 /* A token is named in the headline, but any other contract only by its watch. */
 static char *owner_of(const char *account_name, const char *watch_name, bool names_token) {
     if (!account_name)
@@ -118,11 +125,7 @@ static struct words words_for(const json_t *record, const struct service *servic
     json_auto_t *false_one = json_copy(json_object_get(record, "retracts"));
     json_object_del(false_one, "unconfirmed");
     struct words words = plain_words(false_one ? false_one : record, service);
-    const char *imitated = imitated_by(record, service);
-    if (imitated) {
-        AUTO_FREE char *mark = format("Not the real %s", imitated);
-        put_before(&words.wording.headline, mark);
-    }
+    mark_imitation(&words.wording.headline, record, service);
     if (false_one) {
         put_before(&words.wording.headline, "Retracted");
         replace_string(&words.wording.detail, "One operator reported this, and it proved false");
@@ -196,32 +199,11 @@ struct alert digest_sample(bool discreet) {
     };
 }
 
-void troubles_add(struct troubles *troubles, const char *watch, const char *problem,
-                  const char *advice) {
-    /* What stops the whole daemon matters more than what stops one watch. */
-    if (troubles->count++ > 0 && watch)
-        return;
-    replace_string(&troubles->watch, watch);
-    replace_string(&troubles->problem, problem);
-    replace_string(&troubles->advice, advice);
-}
-
-void troubles_clear(struct troubles *troubles) {
-    replace_string(&troubles->watch, NULL);
-    replace_string(&troubles->problem, NULL);
-    replace_string(&troubles->advice, NULL);
-    troubles->count = 0;
-}
-
-struct alert troubles_alert(const struct troubles *troubles, bool discreet) {
-    struct alert alert = {.warning = true};
-    const char *subject = !troubles->watch ? "snip52d" : discreet ? "A watch" : troubles->watch;
-    phrase_add(&alert.title, "", "%s needs attention", subject);
-    phrase_add(&alert.body, "", "%s", troubles->problem);
-    if (troubles->advice)
-        phrase_add(&alert.body, "\n", "%s", troubles->advice);
-    if (troubles->count > 1)
-        phrase_add(&alert.body, "\n", "and %" PRIu64 " more in snip52ctl status",
-                   troubles->count - 1);
-    return alert;
+char *digest_watch_title(const struct watch *watch, const struct service *service) {
+    json_auto_t *record = json_pack("{s:s, s:s}", "account", watch_account(watch), "contract",
+                                    watch->contract->address);
+    json_auto_t *contacts = contacts_in(service_store(service, &(struct fault){0}), record);
+    char *title = owner_of(json_text_at(contacts, watch_account(watch)), watch->name, false);
+    mark_imitation(&title, record, service);
+    return title;
 }

@@ -1,11 +1,12 @@
-/* What is waiting to be shown, in constant space, and the alert that it makes. Zeroed, either kind
- * is empty. A discreet alert names no amount, token or address, and so no watch either: watches are
- * named after their tokens. */
+/* The records that wait to be shown, in constant space, and the alert that they make. A zeroed
+ * digest is empty. A discreet alert names no amount, token or address, and so no watch either:
+ * watches are named after their tokens. */
 #pragma once
 
 #include <jansson.h>
 
 #include "api/service.h"
+#include "model/watch.h"
 #include "outputs/alert.h"
 
 #define DIGEST_LINES 3
@@ -34,12 +35,5 @@ struct alert digest_alert(const struct digest *digest, const struct service *ser
 /* For test-alert. */
 struct alert digest_sample(bool discreet);
 
-struct troubles {
-    uint64_t count;
-    char *watch, *problem, *advice; /* of the one that is spelled out */
-};
-
-void troubles_add(struct troubles *troubles, const char *watch, const char *problem,
-                  const char *advice);
-void troubles_clear(struct troubles *troubles);
-struct alert troubles_alert(const struct troubles *troubles, bool discreet);
+/* "Rainy day · chess", with the account's contact and the mark of a look-alike if there are any. */
+char *digest_watch_title(const struct watch *watch, const struct service *service);

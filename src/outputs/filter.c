@@ -1,6 +1,7 @@
 #include "outputs/filter.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "api/reader.h"
 #include "api/service_parts.h"
@@ -12,6 +13,8 @@
 
 /* The odds of a false hit above which a possible record is not worth an alert. */
 #define MOST_CHANCE 0.01
+/* Fewer than one in a million 64-bit numbers have no more significant digits than this. */
+#define ROUND_DIGITS 12
 
 struct filter {
     struct service *service;
@@ -49,15 +52,11 @@ static struct store *store_of(const struct filter *filter) {
     return service_store(filter->service, &(struct fault){0});
 }
 
-static const struct registry *registry_of(const struct service *service) {
-    const struct engine *engine = service_engine(service, &(struct fault){0});
-    return engine ? &engine->registry : NULL;
-}
-
 const struct watch *filter_watch_of(const struct service *service, const json_t *record) {
+    const struct engine *engine = service_engine(service, &(struct fault){0});
     AUTO_FREE char *subject =
         watch_subject(json_text_at(record, "contract"), json_text_at(record, "account"));
-    return registry_of(service) ? registry_by_subject(registry_of(service), subject) : NULL;
+    return engine ? registry_by_subject(&engine->registry, subject) : NULL;
 }
 
 static bool is_heard(const struct filter *filter, const struct watch *watch, const char *name) {
@@ -65,21 +64,28 @@ static bool is_heard(const struct filter *filter, const struct watch *watch, con
            (!filter->watches || json_array_has_text(filter->watches, watch ? watch->name : name));
 }
 
-bool filter_passes_watch(const struct filter *filter, const char *name) {
-    const struct registry *registry = registry_of(filter->service);
-    return is_heard(filter, registry ? registry_by_name(registry, name) : NULL, name);
+bool filter_passes_watch(const struct filter *filter, const struct watch *watch) {
+    return is_heard(filter, watch, watch->name);
 }
 
-/* An amount that is only a lower bound may be a large one that the contract cut short, so no
- * threshold silences it. */
+/* A contract that keeps only the low 64 bits of a large amount leaves what looks like a random
+ * number. So a lower bound that is round or tiny is the whole amount, for all that an alert cares.
+ */
+static bool may_be_cut_short(const json_t *record, const char *amount) {
+    size_t digits = strlen(amount);
+    while (digits > 0 && amount[digits - 1] == '0')
+        digits--;
+    return digits > ROUND_DIGITS &&
+           json_array_has_text(json_object_get(record, "at_least"), "amount");
+}
+
 static bool is_trifle(const struct filter *filter, const struct watch *watch,
                       const json_t *record) {
     const char *amount = json_text_at(json_object_get(record, "transfer"), "amount");
     if (!amount)
         return json_number_value(json_object_get(record, "chance")) > MOST_CHANCE;
-    return text_equal(amount, "0") ||
-           (watch && !json_array_has_text(json_object_get(record, "at_least"), "amount") &&
-            settings_is_dust(store_of(filter), watch, amount));
+    return text_equal(amount, "0") || (watch && !may_be_cut_short(record, amount) &&
+                                       settings_is_dust(store_of(filter), watch, amount));
 }
 
 static char *note_name(const struct filter *filter, const char *id) {

@@ -8,6 +8,7 @@
 #include <jansson.h>
 
 #include "api/service.h"
+#include "model/watch.h"
 
 struct filter;
 
@@ -18,8 +19,8 @@ void filter_free(struct filter *filter);
 /* An array of the only watches to let through, or NULL for all. */
 void filter_set_watches(struct filter *filter, json_t *names);
 
-/* False if the watch of that name is muted or left out. Needs no store. */
-bool filter_passes_watch(const struct filter *filter, const char *name);
+/* False if the watch is muted or left out. */
+bool filter_passes_watch(const struct filter *filter, const struct watch *watch);
 
 /* May change the record: one that is confirmed by now is no longer `unconfirmed`, and a retraction
  * gets the false record as `retracts`, unless that was purged. */

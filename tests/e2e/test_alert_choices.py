@@ -47,6 +47,14 @@ def test_contacts_name_both_sides(chain, token, messenger, daemon, notifications
         assert shown(notifications, count)[-1] == (title, body)
 
 
+def test_a_trouble_says_which_account(chain, token, daemon, notifications):
+    daemon.watch(token, ALICE)
+    daemon.run("contact", "add", "Rainy day", ALICE)
+    chain.send(token.set_viewing_key(ALICE, "another"))
+    daemon.run("refresh", status=1)
+    assert titles(notifications, 1) == ["Rainy day · sSCRT needs attention"]
+
+
 def test_history_shows_contacts_without_a_session_bus(home, chain, token, daemon):
     daemon.watch(token, ALICE)
     chain.send(token.transfer(BOB, ALICE, COIN))
@@ -118,12 +126,14 @@ def test_a_threshold_silences_dust_until_unmute(chain, token, daemon, notificati
     assert titles(notifications, 2) == ["Received 0.5 sSCRT", "Received 0.000009 sSCRT"]
 
 
-def test_no_threshold_silences_an_amount_that_was_cut_short(chain, daemon, notifications):
+def test_a_threshold_tells_dust_from_an_amount_that_was_cut_short(chain, daemon, notifications):
     token = Token(chain, "T", 18)
     daemon.watch(token, ALICE)
     daemon.run("mute", "T", "--below", "1")
-    chain.send(token.transfer(BOB, ALICE, 2**64 + 10**17))
-    assert titles(notifications, 1) == ["Received at least 0.1 T"]
+    dust = (1, 999_999_999_999, 10**15, 5 * 10**17)
+    chain.commit(*(token.transfer(MALLORY, ALICE, amount) for amount in dust))
+    chain.send(token.transfer(BOB, ALICE, 185 * 10**17))
+    assert titles(notifications, 1) == ["Received at least 0.053255926290448384 T"]
 
 
 def test_thresholds_that_are_refused(token, messenger, daemon):
@@ -208,3 +218,6 @@ def test_a_look_alike_is_marked_in_every_alert(
     ]
     chain.commit(*[token.transfer(BOB, ALICE, 1)] * 3, fake.transfer(MALLORY, ALICE, COIN))
     assert notifications.wait(3)[2].body.endswith("Some are of a look-alike token")
+    chain.send(fake.set_viewing_key(ALICE, "another"))
+    daemon.run("refresh", "other", status=1)
+    assert titles(notifications, 4)[3] == "Not the real sSCRT: other needs attention"

@@ -301,6 +301,20 @@ def test_troubles_of_many_watches_are_merged(bus, chain, node, token, make_daemo
     assert titles(server, 2)[1:] == ["Received 7 sSCRT"]
 
 
+def test_a_trouble_that_ended_while_it_waited_is_not_shown(bus, chain, token, daemon):
+    accounts = {name: address(name) for name in ("mended", "muted", "removed", "still")}
+    for name, account in accounts.items():
+        daemon.add(token, account, name)
+    chain.commit(*(token.set_viewing_key(account, "another") for account in accounts.values()))
+    daemon.run("refresh", status=1)
+    daemon.add(token, accounts["mended"], "mended")
+    daemon.run("mute", "muted")
+    daemon.run("remove", "removed")
+    (alert,) = NotificationServer(bus).wait(1)
+    assert alert.summary == "still needs attention"
+    assert "more in" not in alert.body
+
+
 def test_a_reset_connection_raises_no_alert(node, token, daemon, notifications, pay):
     daemon.watch(token, ALICE)
     node.rpc.reset()
