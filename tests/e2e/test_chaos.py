@@ -65,6 +65,20 @@ class Chaos:
         self.traffic.commit()
         time.sleep(self.rng.random() * 0.04)
 
+    def leave_the_liar_alone(self):
+        """Long enough for its word to be delivered as unconfirmed."""
+        heal(self.liar)
+        lie(self.liar, self.rng)
+        for node in self.daemon.nodes:
+            if node is not self.liar:
+                node.rpc.stop()
+        for _ in range(8):
+            self.traffic.commit()
+            time.sleep(0.6)
+        for node in self.daemon.nodes:
+            if node is not self.liar:
+                heal(node)
+
     def live_and_die(self):
         self.counts["kills"] += 1
         for _ in range(self.rng.randint(0, 2 * STEPS_PER_LIFE)):
@@ -106,8 +120,10 @@ class Chaos:
         while self.counts["kills"] < KILLS or len(self.traffic.owed()) < NOTIFICATIONS:
             # A calm ends with every definition fetched. One that is replaced sooner is never seen.
             self.liar = self.rng.choice(self.daemon.nodes)
-            change_at = self.rng.randrange(KILLS_PER_STORM)
+            change_at, alone_at = (self.rng.randrange(KILLS_PER_STORM) for _ in range(2))
             for life in range(KILLS_PER_STORM):
+                if life == alone_at:
+                    self.leave_the_liar_alone()
                 if life == change_at:
                     self.traffic.change_channels()
                     self.counts["channel changes"] += 1
