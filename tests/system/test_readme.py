@@ -10,7 +10,6 @@ from test_install import assert_runs_from, clone
 from harness import wait_until
 from node import ALICE, BOB
 
-SSCRT = "secret1k0jntykt7e4g3y88ltc60czgjuqdy4c9e8fzek"
 
 
 class Reader:
@@ -56,7 +55,9 @@ def service(machine, client):
 
 
 def watch_a_token(reader, client, notifications, chain, token):
-    reader.run_through("export PATH")
+    # It starts the service, and then waits for its page, which tests/browser drives.
+    setup = reader.leave_running("snip52ctl setup")
+    wait_until(lambda: "http://127.0.0.1:" in setup.log, lambda: f"the address in {setup.log}")
     # Nothing may be added on the default endpoints.
     assert client.status()["chain_id"] == chain.chain_id
     key = token.viewing_key(ALICE) + "\n"
@@ -104,7 +105,7 @@ def test_the_readme_works_and_so_does_an_install_for_everyone(
 ):
     """One test, because building the clone takes most of its time."""
     clone(machine)
-    reader = Reader(machine, {SSCRT: token, "YOUR_ADDRESS": ALICE})
+    reader = Reader(machine, {"--contract sSCRT": f"--contract {token}", "YOUR_ADDRESS": ALICE})
     watch_a_token(reader, service, notifications, chain, token)
     try_it_and_test_it(reader, machine)
     assert reader.lines == []
