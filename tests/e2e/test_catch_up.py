@@ -9,7 +9,7 @@ import subprocess
 import pytest
 from outages import amounts, gaps, hold_catch_up, offline, pay, wait_state, wait_status
 
-from harness import CTL, assert_delivered, wait_until
+from harness import CTL, assert_delivered, exact_change, wait_until
 from node import ALICE, BOB, CAROL, Chain
 from node.loop import on_loop
 
@@ -135,13 +135,14 @@ FAILURES = {
 
 @pytest.mark.parametrize("fail", FAILURES.values(), ids=FAILURES)
 def test_failover(chain, node, token, make_node, make_daemon, fail):
-    daemon = make_daemon(node, make_node(), stall_timeout="2s")
+    daemon = make_daemon(node, make_node(), make_node(), stall_timeout="2s")
     miss_blocks(daemon, token)
     fail(node)
     chain.start_ticker()
     daemon.start().wait_records(24)
     pay(token, 1)
-    assert len(daemon.settled(ALICE)) == 25
+    wait_until(lambda: exact_change(daemon.history()) == 2 * sum(range(12)) + 1, daemon.status)
+    assert gaps(daemon.history()) == []
 
 
 def test_an_endpoint_that_claims_a_height_far_ahead(chain, token, make_node, make_daemon):
@@ -173,10 +174,12 @@ def test_blocks_without_an_index_or_results_are_one_gap(chain, node, token, daem
 
 def test_an_archive_that_is_down_for_a_while_is_waited_for(node, token, make_node, make_daemon):
     archive = make_node()
-    daemon = make_daemon(node, archive)
+    daemon = make_daemon(node, archive, rpc=node.rpc.url, trusted_rpc=archive.rpc.url)
     node.faults.earliest = miss_blocks(daemon, token)[6]
     archive.faults.rpc.refuse_connections = 4
-    assert len(daemon.start().settled(ALICE)) == 24
+    daemon.start()
+    wait_until(lambda: exact_change(daemon.history()) == 2 * sum(range(12)), daemon.status)
+    assert gaps(daemon.history()) == []
 
 
 def test_pruning_that_overtakes_a_catch_up(node, token, daemon):
