@@ -59,7 +59,11 @@ static bool check_clashes(const struct addition *addition, struct fault *fault) 
 static char *choose_name(const struct addition *addition, const char *symbol) {
     const struct known_token *listed =
         known_token(addition->engine->network->chain_id, addition->contract);
-    symbol = listed ? listed->name : symbol;
+    /* Under its symbol alone, a look-alike would pass for the real token in list and history. */
+    const char *imitated =
+        imitated_token(addition->engine->network->chain_id, addition->contract, symbol);
+    AUTO_FREE char *marked = imitated ? format("not-%s", imitated) : NULL;
+    symbol = listed ? listed->name : marked ? marked : symbol;
     const char *contract_tail = strchr(addition->contract, '\0') - NAME_SUFFIX_LENGTH;
     const char *account_tail = strchr(addition->account, '\0') - NAME_SUFFIX_LENGTH;
     AUTO_FREE char *stem = symbol && name_is_valid(symbol, &(struct fault){0})

@@ -151,9 +151,8 @@ static enum reader_progress read_slice(struct reader *reader, struct store *stor
                                  .channel = json_text_at(reader->selection, "channel")};
     /* A watch's records are those of its account and contract, under whatever name. */
     const struct engine *engine = service_engine(reader->service, &(struct fault){0});
-    const struct watch *watch =
-        engine && filter.watch ? registry_by_name(&engine->registry, filter.watch) : NULL;
-    AUTO_FREE char *subject = copy_string(watch ? watch->subject : NULL);
+    AUTO_FREE char *subject =
+        engine && filter.watch ? books_subject_named(engine->books, filter.watch) : NULL;
     filter.subject = subject;
     uint64_t deadline = clock_now() + SLICE, last = store_last_seq(store);
     while (reader->after < last && reader->left > 0) {

@@ -8,19 +8,26 @@
 #include "engine/engine.h"
 #include "store/records.h"
 
+static void add_unless_watched(const struct call *call, json_t *subjects, const char *subject) {
+    if (subject && !registry_by_subject(&call->engine->registry, subject) &&
+        !json_array_has_text(subjects, subject))
+        json_array_append_new(subjects, json_string(subject));
+}
+
 /* That of the watch with this name, or else those that had it and are not watched any more. */
 static json_t *subjects_to_purge(const struct call *call) {
     if (call->watch)
         return json_pack("[s]", call->watch->subject);
-    json_auto_t *samples =
-        store_samples_named(call->engine->store, json_text_at(call->params, "name"));
+    const char *name = json_text_at(call->params, "name");
+    AUTO_FREE char *last = books_subject_named(call->engine->books, name);
+    json_auto_t *samples = store_samples_named(call->engine->store, name);
     json_t *subjects = json_array(), *record;
+    add_unless_watched(call, subjects, last);
     size_t i;
     json_array_foreach (samples, i, record) {
         AUTO_FREE char *subject =
             watch_subject(json_text_at(record, "contract"), json_text_at(record, "account"));
-        if (!registry_by_subject(&call->engine->registry, subject))
-            json_array_append_new(subjects, json_string(subject));
+        add_unless_watched(call, subjects, subject);
     }
     return subjects;
 }

@@ -1,6 +1,8 @@
 #include "books/bookmark.h"
 
 #include "base/json.h"
+#include "base/memory.h"
+#include "base/text.h"
 
 struct bookmark bookmark_load(struct store *store, const char *subject) {
     json_auto_t *saved = store_get(store, SHELF_BOOKS, subject);
@@ -8,10 +10,51 @@ struct bookmark bookmark_load(struct store *store, const char *subject) {
                              json_number_at(saved, "left_at")};
 }
 
-void bookmark_save(struct store *store, const char *subject, struct bookmark bookmark) {
-    json_t *saved = json_object();
-    json_put_nonzero(saved, "first", bookmark.read.first);
-    json_put_nonzero(saved, "last", bookmark.read.last);
-    json_put_nonzero(saved, "left_at", bookmark.left_at);
+static json_t *load_or_begin(struct store *store, const char *subject) {
+    json_t *saved = store_get(store, SHELF_BOOKS, subject);
+    return saved ? saved : json_object();
+}
+
+void bookmark_set_read(struct store *store, const char *subject, struct range read) {
+    json_t *saved = load_or_begin(store, subject);
+    json_put_number(saved, "first", read.first);
+    json_put_number(saved, "last", read.last);
     store_put(store, SHELF_BOOKS, subject, saved);
+}
+
+static char *signpost_for(const char *name) {
+    return format("named %s", name);
+}
+
+char *bookmark_subject_named(struct store *store, const char *name) {
+    AUTO_FREE char *signpost = signpost_for(name);
+    json_auto_t *subject = store_get(store, SHELF_BOOKS, signpost);
+    return copy_string(json_string_value(subject));
+}
+
+/* Another watch may have had the name since. */
+static void forget_name(struct store *store, const char *subject, const json_t *saved) {
+    const char *name = json_text_at(saved, "name");
+    if (!name)
+        return;
+    AUTO_FREE char *signpost = signpost_for(name), *named = bookmark_subject_named(store, name);
+    if (text_equal(named, subject))
+        store_delete(store, SHELF_BOOKS, signpost);
+}
+
+void bookmark_note_removal(struct store *store, const char *subject, const char *name,
+                           uint64_t left_at) {
+    json_t *saved = load_or_begin(store, subject);
+    AUTO_FREE char *signpost = signpost_for(name);
+    forget_name(store, subject, saved);
+    json_put_text(saved, "name", name);
+    json_put_number(saved, "left_at", left_at);
+    store_put(store, SHELF_BOOKS, subject, saved);
+    store_put(store, SHELF_BOOKS, signpost, json_string(subject));
+}
+
+void bookmark_erase(struct store *store, const char *subject) {
+    json_auto_t *saved = store_get(store, SHELF_BOOKS, subject);
+    forget_name(store, subject, saved);
+    store_delete(store, SHELF_BOOKS, subject);
 }

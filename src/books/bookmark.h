@@ -13,4 +13,12 @@ struct bookmark {
 };
 
 struct bookmark bookmark_load(struct store *store, const char *subject);
-void bookmark_save(struct store *store, const char *subject, struct bookmark bookmark);
+void bookmark_set_read(struct store *store, const char *subject, struct range read);
+
+/* A removed watch's name goes on leading to its subject, whatever name its records were made under.
+ * The result is NULL if there was none. */
+void bookmark_note_removal(struct store *store, const char *subject, const char *name,
+                           uint64_t left_at);
+char *bookmark_subject_named(struct store *store, const char *name);
+
+void bookmark_erase(struct store *store, const char *subject);

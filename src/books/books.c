@@ -53,13 +53,16 @@ bool books_are_waiting(const struct books *books) {
 void books_note_removal(struct books *books, const struct watch *watch) {
     completer_release(books->completer, watch);
     failures_note(&books->failures, watch->subject, NULL);
-    if (watch->health == HEALTH_DAMAGED)
-        return;
-    struct bookmark bookmark = bookmark_load(store_of(books), watch->subject);
     uint64_t scanned =
         coverage_scanned_for(scanner_coverage(books->workspace.scanner), &watch->needs);
-    bookmark.left_at = MAX(scanned + 1, watch->needs.start) - 1;
-    bookmark_save(store_of(books), watch->subject, bookmark);
+    bookmark_note_removal(
+        store_of(books), watch->subject, watch->name,
+        watch->health == HEALTH_DAMAGED ? 0 : MAX(scanned + 1, watch->needs.start) - 1);
+}
+
+char *books_subject_named(const struct books *books, const char *name) {
+    const struct watch *watch = registry_by_name(books->workspace.registry, name);
+    return watch ? copy_string(watch->subject) : bookmark_subject_named(store_of(books), name);
 }
 
 struct range books_unwatched(const struct books *books, const struct watch *watch) {
@@ -68,7 +71,7 @@ struct range books_unwatched(const struct books *books, const struct watch *watc
 }
 
 uint64_t books_purge(struct books *books, const char *subject) {
-    store_delete(store_of(books), SHELF_BOOKS, subject);
+    bookmark_erase(store_of(books), subject);
     return store_purge(store_of(books), subject);
 }
 

@@ -24,6 +24,9 @@ bool books_are_waiting(const struct books *books);
 /* Call before a watch is removed. It stores what waits, and notes how far the watch got. */
 void books_note_removal(struct books *books, const struct watch *watch);
 
+/* The subject of the watch that has this name, or that had it when it was removed; or NULL. */
+char *books_subject_named(const struct books *books, const char *name);
+
 /* For a watch that was just made: the heights since an earlier one was removed, if any. */
 struct range books_unwatched(const struct books *books, const struct watch *watch);
 

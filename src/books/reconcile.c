@@ -105,22 +105,20 @@ static bool on_batch(void *context, const struct movements *batch,
     return true;
 }
 
-static void move_bookmark(const struct reconciling *job, const struct watch *watch,
-                          struct bookmark *bookmark) {
-    struct range old = bookmark->read, read = {job->heights.first, job->heights.last};
+static void move_bookmark(const struct reconciling *job, const struct watch *watch) {
+    struct range old = bookmark_load(job->store, watch->subject).read, read = job->heights;
     read.last = MAX(MIN(read.last, job->newest), read.first - 1);
     if (old.first > 0 && read.first <= old.last + 1 && old.first <= job->heights.last + 1)
-        bookmark->read = (struct range){MIN(old.first, read.first), MAX(old.last, read.last)};
-    else if (read.first <= watch->needs.start)
-        bookmark->read = read;
-    if (bookmark->read.first != old.first || bookmark->read.last != old.last)
-        bookmark_save(job->store, watch->subject, *bookmark);
+        read = (struct range){MIN(old.first, read.first), MAX(old.last, read.last)};
+    else if (read.first > watch->needs.start)
+        return;
+    if (read.first != old.first || read.last != old.last)
+        bookmark_set_read(job->store, watch->subject, read);
 }
 
 /* An earlier reading has settled what lies below this one, unless a gap or a doubt drew it back. */
 static void close_heights(const struct reconciling *job, struct watch *watch) {
-    struct bookmark bookmark = bookmark_load(job->store, watch->subject);
-    move_bookmark(job, watch, &bookmark);
+    move_bookmark(job, watch);
     AUTO(ranges_clear) struct ranges settled = {0};
     ranges_add(&settled,
                (struct range){job->request.since ? job->heights.first : watch->needs.start,

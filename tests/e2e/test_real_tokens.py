@@ -70,7 +70,7 @@ def test_rows_of_unknown_kinds_are_reported_and_stop_nothing(chain, token, daemo
         chain.commit(token.deposit(ALICE, 2), token.add_row(MALLORY, ALICE, **row))
     result = reconcile(daemon)
     assert (result["appended"], result["skipped"], len(result["skipped_rows"])) == (25, 25, 20)
-    shown = daemon.run("reconcile").stdout
+    shown = daemon.run("reconcile", "--since", 1).stdout
     assert all(text in shown for text in ('"airdrop"', "Skipped 5 more rows"))
     assert "\x1b" not in shown
     assert_balanced(daemon, token)

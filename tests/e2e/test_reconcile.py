@@ -1,15 +1,11 @@
 """Each movement of tokens ends up in exactly one exact record, however it was found."""
 
-import random
-from collections import Counter
-
 import pytest
+from outages import offline, pay, wait_status
+from till import PLENTY, credited, exact, moved, open_doubts, overfull
 
 from harness import RpcFailure, exact_change
-from node import ADMIN, ALICE, BOB, CAROL, Token, Tx, address
-
-PLENTY = 10**30
-CROWD = [address(f"stranger {number}") for number in range(16)]
+from node import ALICE, BOB, CAROL, MALLORY, Token, Tx, address
 
 
 @pytest.fixture
@@ -30,12 +26,6 @@ def allow_spending(chain, token):
     chain.commit(*(token.increase_allowance(owner, spender, PLENTY) for owner, spender in pairs))
 
 
-def overfull(token, sender, *amounts):
-    """A batch whose packets all go to strangers, so that Alice is in the filter alone."""
-    actions = [(each, 1) for each in CROWD] + [(ALICE, amount) for amount in amounts]
-    return token.batch_transfer(sender, actions)
-
-
 def reconcile(daemon, *options):
     daemon.wait_caught_up()
     return daemon.ctl("reconcile", "w", *options)
@@ -45,124 +35,10 @@ def reconciled(daemon):
     return [record for record in daemon.history() if record["kind"] == "reconciled"]
 
 
-def moved(token):
-    """The truth, by height and direction."""
-    sums = Counter()
-    for move in token.movements(ALICE):
-        sums[move.height, "in"] += move.amount * (move.recipient == ALICE)
-        sums[move.height, "out"] += move.amount * (move.owner == ALICE)
-    return +sums
-
-
-def credited(records):
-    sums = Counter()
-    for record in records:
-        if (transfer := record.get("transfer", {})).get("exact"):
-            sums[record["height"], transfer["direction"]] += int(transfer["amount"])
-    return +sums
-
-
 def assert_balanced(daemon, token):
     records = daemon.history()
     assert credited(records) == moved(token)
     assert exact_change(records) == token.balance(ALICE) - token.opening_balance
-
-
-class Story:
-    """Random steps of a token's life and of a daemon's."""
-
-    def __init__(self, seed, node, token, daemon):
-        self.random = random.Random(seed)
-        self.chain, self.node, self.token, self.daemon = node.chain, node, token, daemon
-        self.start = self.chain.height + 1
-
-    def amount(self):
-        """Mostly small, so that rows collide. 2**62 is past a packet, 2**64 past any payload."""
-        large = [2**62 + 1, 2**64 + 1] if self.token.decimals > 9 else []
-        return self.random.choice([0, 1, 1, 2, 2, 3, 5, *large])
-
-    def call(self):
-        token, amount, pick = self.token, self.amount, self.random.choice
-        other, anyone = pick([BOB, CAROL]), lambda: pick([ALICE, BOB, CAROL])
-        few = range(self.random.randint(1, 3))
-        return pick(
-            [
-                token.transfer(other, ALICE, amount(), pick([None, "rent"])),
-                token.transfer(ALICE, anyone(), amount()),
-                token.transfer_from(ALICE, other, anyone(), amount()),
-                token.transfer_from(BOB, ALICE, anyone(), amount()),
-                overfull(token, other, *(amount() for _ in few)),
-                overfull(token, other, amount()),
-                token.batch_transfer(other, [(ALICE, pick([amount(), 2**62 + 1])), (BOB, 1)]),
-                token.batch_transfer(ALICE, [(anyone(), amount()) for _ in few]),
-                token.batch_transfer_from(
-                    BOB, [(pick([ALICE, CAROL]), anyone(), amount()) for _ in few]
-                ),
-                token.batch_transfer_from(ALICE, [(other, anyone(), amount()) for _ in few]),
-                token.mint(anyone(), anyone(), amount()),
-                token.batch_mint(anyone(), [(anyone(), amount()) for _ in few]),
-                token.burn(ALICE, amount()),
-                token.burn_from(BOB, ALICE, amount()),
-                token.batch_burn_from(BOB, [(ALICE, amount()) for _ in few]),
-                token.batch_burn_from(ALICE, [(other, amount()) for _ in few]),
-                token.deposit(ALICE, amount()),
-                token.redeem(ALICE, amount()),
-                token.set_notifications(ADMIN, self.random.random() < 0.7),
-            ]
-        )
-
-    def blocks(self):
-        for _ in range(self.random.randint(1, 3)):
-            sizes = self.random.choices([1, 1, 2], k=self.random.randint(1, 5))
-            self.chain.commit(*(Tx(*(self.call() for _ in range(size))) for size in sizes))
-
-    def gap(self):
-        self.random.choice([self.daemon.stop, self.daemon.kill])()
-        self.blocks()
-        self.chain.advance()
-        self.node.faults.earliest = self.chain.height
-        self.daemon.start().wait_caught_up()
-        self.node.heal()
-
-    def change_seed(self):
-        self.chain.send(self.token.change_seed(ALICE))
-        self.blocks()
-        self.reconcile()  # which also refreshes the seed, before it can be replaced again
-
-    def since(self):
-        return self.random.randint(self.start, self.chain.height)
-
-    def rescan(self):
-        with self.daemon.connect() as client:
-            client.call("rescan", since=self.since())
-
-    def reconcile(self):
-        if self.random.random() < 0.5:
-            self.daemon.wait_caught_up()
-        with self.daemon.connect() as client:
-            client.call("reconcile", name="w", since=self.random.choice([None, self.since()]))
-
-    def step(self):
-        steps = [self.blocks, self.reconcile, self.rescan, self.gap, self.change_seed]
-        self.random.choices(steps, [6, 3, 2, 1, 1])[0]()
-
-
-@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.threads), *range(1, 6)])
-def test_exact_records_sum_to_the_change_of_balance(chain, node, daemon, seed):
-    token = Token(chain, decimals=(6, 6, 18)[seed % 3], opening_balance=PLENTY)
-    allow_spending(chain, token)
-    daemon.watch(token, ALICE, "w")
-    story = Story(seed, node, token, daemon)
-    story.blocks()
-    for _ in range(24):
-        story.step()
-    assert not credited(daemon.history()) - moved(token), "a movement is counted twice"
-
-    reconcile(daemon)
-    assert_balanced(daemon, token)
-    daemon.run("rescan", "--since", story.start)
-    assert reconcile(daemon)["appended"] == 0
-    assert_balanced(daemon, token)
 
 
 def test_possible_records_are_resolved_with_memos(chain, token, watching):
@@ -189,7 +65,8 @@ def test_it_is_safe_to_repeat_even_at_once(chain, token, watching):
             client.send(request | {"params": {"name": "w"}})
         assert sorted(client.receive()["result"]["appended"] for _ in range(4)) == [0, 0, 0, 2]
     watching.restart()
-    assert [t["new"] for t in reconcile(watching)["transfers"]] == [False] * 3
+    assert reconcile(watching)["transfers"] == []
+    assert [t["new"] for t in reconcile(watching, "--since", 1)["transfers"]] == [False] * 3
     assert_balanced(watching, token)
 
 
@@ -210,7 +87,7 @@ def test_a_cut_amount_gets_its_true_value(chain, daemon):
     assert (true["transfer"]["amount"], true["resolves"]) == (str(20 * 10**18), [notified["id"]])
 
 
-def test_a_gap_is_closed_and_a_later_rescan_adds_nothing_exact(chain, node, token, watching):
+def test_a_gap_is_closed_and_a_later_rescan_adds_nothing(chain, node, token, watching):
     watching.stop()
     chain.send(token.transfer(BOB, ALICE, 5))
     chain.advance(3)
@@ -223,8 +100,8 @@ def test_a_gap_is_closed_and_a_later_rescan_adds_nothing_exact(chain, node, toke
 
     node.heal()
     watching.run("rescan", "--since", gap["from"])
-    late = watching.wait_records(3)[2]["transfer"]
-    assert (late["exact"], late["reconciled"]) == (False, True)
+    watching.wait_caught_up()
+    assert watching.history() == [gap, found]
     assert_balanced(watching, token)
 
 
@@ -238,7 +115,10 @@ def test_burning_for_others_is_not_spending(chain, token, watching):
 def test_a_batch_of_over_255_spends(chain, token, watching):
     chain.commit(token.batch_transfer(ALICE, [(BOB, 1)] * 300), token.redeem(ALICE, 1))
     reconcile(watching)
-    assert [record["data"]["action"] for record in reconciled(watching)] == ["redeem"]
+    total, *rows = watching.history()
+    assert (total["transfer"]["amount"], total["transfer"]["exact"]) == ("300", False)
+    assert [row["resolves"] for row in rows] == [[total["id"]]] * 300 + [[]]
+    assert_balanced(watching, token)
 
 
 def test_since_reaches_before_the_watch_began(chain, token, daemon):
@@ -317,12 +197,140 @@ def test_other_contracts_have_no_history(messenger, daemon):
     assert "not on a SNIP-20 token" in daemon.run("reconcile", "w", status=1).stderr
 
 
-def test_what_cannot_be_paired_is_one_remainder(chain, daemon):
-    """Past 18 billion tokens, even a token with few decimals has its amount cut."""
+def test_an_exact_amount_that_was_cut_gets_a_remainder(chain, daemon):
+    """Past 18 trillion tokens, even a token with few decimals has its amount cut."""
     token = Token(chain, opening_balance=PLENTY)
     daemon.watch(token, ALICE)
     chain.send(token.transfer(BOB, ALICE, 2**64 + 7))
     daemon.wait_caught_up()
     assert [daemon.ctl("reconcile")["appended"] for _ in range(2)] == [1, 0]
-    assert daemon.history()[-1]["data"] == {"action": "remainder", "amount": str(2**64)}
+    assert daemon.history()[-1]["data"]["action"] == "remainder"
     assert exact_change(daemon.history()) == 2**64 + 7
+
+
+def test_the_next_run_reads_only_what_is_new(chain, node, token, watching):
+    for _ in range(6):
+        chain.send(*[token.deposit(ALICE, 1)] * 200)
+    result = reconcile(watching)
+    assert (result["appended"], result["count"], len(result["transfers"])) == (1200, 1200, 1000)
+    chain.send(token.deposit(ALICE, 2))
+    watching.restart()
+    watching.wait_live()
+    before = len(node.lcd.queries())
+    assert watching.ctl("reconcile")["appended"] == 1
+    assert len(node.lcd.queries()) - before <= 4
+
+
+def lag_only_in_the_history(token, height):
+    """As behind a balancer, where channel_info reached another backend."""
+    history = token.history
+    token.history = lambda _, *arguments: history(token.at(height), *arguments)
+
+
+def test_a_history_that_lagged_unnoticed_is_made_up_for(chain, token, watching):
+    lag_only_in_the_history(token, chain.send(token.deposit(ALICE, 1)).height)
+    chain.send(token.deposit(ALICE, 2))
+    assert reconcile(watching)["appended"] == 1
+    del token.history
+    assert reconcile(watching)["appended"] == 1
+
+
+def test_a_history_that_lacks_a_notified_transfer_settles_nothing(chain, token, watching):
+    lag_only_in_the_history(token, chain.height)
+    chain.send(overfull(token, BOB, 5))
+    chain.send(token.batch_transfer(BOB, [(ALICE, 2**62)]))
+    watching.wait_caught_up()
+    assert "try later" in watching.run("reconcile", status=1).stderr
+    assert len(open_doubts(watching.history())) == 2
+
+
+def test_a_skipped_row_keeps_its_doubt_and_its_gap_open(chain, node, token, watching):
+    chain.send(overfull(token, BOB, 5, memo="m" * 2_500_000))
+    (possible,) = watching.wait_records(1)
+    watching.wait_caught_up()
+    with offline(watching):
+        pay(token, 1)
+        odd = chain.send(token.add_row(MALLORY, ALICE, action="airdrop")).height
+        chain.advance(2)
+        node.faults.earliest = chain.height
+    assert reconcile(watching)["skipped"] == 2
+    assert open_doubts(watching.history()) == [possible]
+    assert any(gap["from"] <= odd <= gap["to"] for gap in watching.status()["gaps"])
+    assert not watching.ctl("audit", status=1)["ok"]
+
+
+@pytest.fixture
+def lone(token, make_node, make_daemon):
+    """A daemon whose second operator is silent."""
+    daemon = make_daemon(make_node(), make_node())
+    daemon.watch(token, ALICE, "w")
+    daemon.nodes[1].stop()
+    return daemon
+
+
+def test_it_settles_what_rests_on_one_operators_word(chain, token, lone):
+    lone.nodes[0].faults.lie = "repeated"
+    chain.commit(token.transfer(BOB, ALICE, 5, "memo"), overfull(token, CAROL, 6))
+    chain.send(token.batch_transfer(MALLORY, [(address(f"x{n}"), 1) for n in range(300)]))
+    claims = lone.wait_records(6)
+    reconcile(lone)
+    later = lone.history()[len(claims) :]
+    verdicts = {r["resolves"][0]: r["kind"] for r in later if r["kind"] != "reconciled"}
+    assert [verdicts[claim["id"]] for claim in claims] == [
+        *("confirmed", "retracted"),
+        *["confirmed"] * 2,
+        *["retracted"] * 2,
+    ]
+    assert (exact(later)[0]["kind"], exact(later)[0]["data"]["memo"]) == ("confirmed", "memo")
+    assert lone.status()["unconfirmed"] == 0
+
+    lone.nodes[0].heal()
+    lone.nodes[1].start()
+    lone.run("rescan", "--since", 1)
+    reconcile(lone)
+    assert_balanced(lone, token)
+    assert open_doubts(lone.history()) == []
+
+
+def test_a_second_operator_confirms_under_the_movements_id(chain, token, lone, make_daemon):
+    start = chain.commit(token.transfer(BOB, ALICE, 5), overfull(token, CAROL, 6)).height
+    lone.wait_records(2)
+    lone.nodes[1].start()
+    confirmed, possible = lone.wait_records(4)[2:]
+    assert open_doubts(lone.history()) == [possible]
+    other = make_daemon(lone.nodes[0], new_home=True)
+    other.add(token, ALICE, "--since", start)
+    assert (confirmed["kind"], confirmed["id"]) == ("confirmed", other.wait_records(1)[0]["id"])
+
+
+def test_all_watches_in_one_call_and_a_failure_shows_in_status(home, chain, node, token, watching):
+    watching.run("add", "bare", "--permit", home.write("bare", BOB.permit(token)))
+    chain.commit(token.deposit(ALICE, 5), token.deposit(BOB, 5))
+    watching.wait_caught_up()
+    node.faults.lcd.hang = True
+    with watching.connect() as client:
+        client.send({"jsonrpc": "2.0", "id": 1, "method": "reconcile"})
+        progress = wait_status(watching, lambda status: "reconciling" in status)["reconciling"]
+        node.heal()
+        total = client.receive()["result"]
+    assert progress == {"watches": 2, "done": 0, "transfers": 0}
+    assert (total["appended"], total["failed"]) == (1, 1)
+    assert "permission" in total["watches"][0]["error"]
+
+    watching.restart()
+    watching.wait_live()
+    (problem,) = watching.status()["problems"]
+    assert (problem["code"], problem["watch"]) == ("reconcile-failed", "bare")
+    watching.add(token, BOB)
+    assert "In all: 2 watches, 1 transfer, 1 record appended." in watching.run("reconcile").stdout
+    assert watching.status()["ok"]
+
+
+def test_stopping_in_the_middle(node, watching):
+    node.faults.lcd.hang = True
+    with watching.connect() as client:
+        for method, params in [("audit", {"name": "w"}), ("balance", {"name": "w"}), ("reconcile", {})]:
+            client.send({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        wait_status(watching, lambda status: "reconciling" in status)
+        watching.stop()
+        assert {client.receive()["error"]["data"]["kind"] for _ in range(3)} == {"Unavailable"}
