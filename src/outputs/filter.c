@@ -139,8 +139,12 @@ bool filter_passes(struct filter *filter, json_t *record) {
     const char *kind = json_text_at(record, "kind");
     const struct watch *watch = filter_watch_of(filter->service, record);
     bool heard = is_heard(filter, watch, json_text_at(record, "watch"));
-    if (text_equal(kind, "confirmed") || text_equal(kind, "retracted"))
-        return take_verdict(filter, record, text_equal(kind, "confirmed")) && heard;
+    bool retracts = text_equal(kind, "retracted");
+    /* A `possible` record that a second operator confirms keeps its kind. */
+    bool confirms = text_equal(kind, "confirmed") ||
+                    (text_equal(kind, "possible") && json_object_get(record, "resolves"));
+    if (confirms || retracts)
+        return take_verdict(filter, record, confirms) && heard;
     return heard && !is_trifle(filter, watch, record) &&
            (!json_flag_at(record, "unconfirmed") || take_unconfirmed(filter, record));
 }

@@ -201,6 +201,14 @@ def test_which_symbols_pass_for_a_listed_one(listed, chain, node, token, make_da
     assert "imitates" not in daemon.add(token, ALICE, "--json").stdout
 
 
+def test_a_look_alike_leaves_the_name_to_the_real_token(listed, chain, node, token, make_daemon):
+    daemon, fake = make_daemon(node), Token(chain, "sSCRT")
+    daemon.add(fake, ALICE)
+    daemon.add(token, ALICE)
+    named = {watch["name"]: watch["contract"] for watch in daemon.ctl_lines("list")}
+    assert named == {"not-sSCRT": str(fake), "sSCRT": str(token)}
+
+
 def test_a_look_alike_is_marked_in_every_alert(
     listed, chain, node, token, make_daemon, notifications
 ):

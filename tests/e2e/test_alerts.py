@@ -381,3 +381,21 @@ def test_an_alert_that_waited_shows_only_what_proved_true(bus, lone_liar, pay):
     daemon.wait_records(2)
     settle()
     assert titles(NotificationServer(bus), 1) == ["Received 5 sSCRT"]
+
+
+def test_a_possible_transfer_that_is_confirmed_has_one_alert(
+    chain, token, make_node, make_daemon, notifications, pay
+):
+    lone, *others = (make_node() for _ in range(3))
+    daemon = make_daemon(lone, *others)
+    daemon.watch(token, ALICE)
+    for node in others:
+        node.rpc.stop()
+    chain.send(token.batch_transfer(BOB, [(ALICE, 1), (ALICE, 1)]))
+    assert titles(notifications, 1) == ["Possibly received sSCRT (unconfirmed)"]
+    for node in others:
+        node.rpc.start()
+    first, second = daemon.wait_records(2)
+    assert second["resolves"] == [first["id"]]
+    pay(7)
+    assert titles(notifications, 2)[1].startswith("Received 7 sSCRT")

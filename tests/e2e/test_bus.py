@@ -87,6 +87,7 @@ def test_a_signal_carries_the_record_with_its_types(bus, chain, token, daemon):
         "exact": ("b", True),
         "symbol": ("s", "sSCRT"),
         "decimals": ("t", 6),
+        "payment": ("b", True),
     }
 
 
