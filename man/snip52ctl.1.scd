@@ -51,7 +51,8 @@ These go before or after the command.
 	contract's reason and stores nothing. It points out a schema that it cannot
 	read, and a token that only takes the symbol of a built-in one.
 
-	_NAME_ defaults to the token's symbol. Adding a watch again under its own
+	_NAME_ defaults to the token's symbol, with _not-_ before it if it imitates
+	a built-in one. Adding a watch again under its own
 	name replaces the credential. It keeps its position, and its channels unless
 	others are given.
 

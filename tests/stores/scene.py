@@ -43,7 +43,8 @@ class Scene:
         self.chain.commit(*(self.messenger.message(BOB, to, "held") for to in (ALICE, CAROL)))
 
 
-def fill(scene, node, daemon):
+def fill(node, daemon):
+    scene = Scene(node.chain)
     scene.before_watching()
     daemon.watch(scene.token, ALICE, "savings")
     daemon.watch(scene.messenger, ALICE, "chat")
@@ -65,11 +66,11 @@ def fill(scene, node, daemon):
     daemon.run("rescan", "savings", "--since", 1)
 
 
-def make(folder):
+def make(folder, fill):
     chain = Chain()
     with Home() as home, Endpoint(chain) as node:
         daemon = Daemon(home, node).start()
-        fill(Scene(chain), node, daemon)
+        fill(node, daemon)
         folder.mkdir()
         (folder / "records.jsonl").write_text(daemon.run("history", "--json").stdout)
         daemon.stop()
@@ -78,4 +79,4 @@ def make(folder):
 
 
 if __name__ == "__main__":
-    make(Path(sys.argv[1]))
+    make(Path(sys.argv[1]), fill)

@@ -11,7 +11,6 @@ from harness import wait_until
 from node import ALICE, BOB
 
 
-
 class Reader:
     """Works through the README's shell lines in their order, up to the benchmarks."""
 
