@@ -18,7 +18,7 @@
 #define SHRINKING 8
 
 /* Up to so many movements are handed over together, and so become records in the chain's order. */
-#define BATCH_SIZE 256
+#define BATCH_SIZE 64
 
 /* Of answers in a row that bring the end no nearer. */
 #define STALLS_MAX 256
