@@ -133,12 +133,11 @@ static bool tells_of(const struct claim *claim, const struct row *row) {
     const char *claimed = json_text_at(json_object_get(claim->record, "transfer"), "amount");
     if (text_equal(claimed, row->amount))
         return true;
-    if (!json_array_has_text(json_object_get(claim->record, "at_least"), "amount"))
-        return false;
+    if (text_equal(json_text_at(claim->record, "mode"), "bloom"))
+        return json_array_has_text(json_object_get(claim->record, "at_least"), "amount") &&
+               amount_exceeds(row->amount, claimed);
     AUTO_FREE char *cut = amount_cut_to_64_bits(row->amount);
-    return text_equal(json_text_at(claim->record, "mode"), "bloom")
-               ? amount_exceeds(row->amount, claimed)
-               : text_equal(cut, claimed);
+    return text_equal(cut, claimed);
 }
 
 static void assign_claims(struct block *block, bool recorded) {
