@@ -1,7 +1,5 @@
 #include "api/removal.h"
 
-#include <sys/param.h>
-
 #include "api/consumer.h"
 #include "base/json.h"
 #include "base/memory.h"
@@ -60,15 +58,16 @@ static bool check_acknowledged(const struct engine *engine, const char *subject,
     return true;
 }
 
-/* The newest block may be in the works, and is not counted. */
+/* While the feed is live, the newest block may be in the works, and is not counted. */
 static void describe_unread(const struct engine *engine, const struct watch *watch,
                             json_t *result) {
-    uint64_t scanned = coverage_scanned_for(scanner_coverage(engine->scanner), &watch->needs);
-    uint64_t first = MAX(scanned + 1, watch->needs.start);
+    uint64_t first = books_first_open(engine->books, watch);
     struct follower_status chain = scanner_chain(engine->scanner);
     if (watch->health == HEALTH_DAMAGED)
         return;
-    if (first < engine_tip(engine) || !chain.connected || chain.behind)
+    if (first < engine_tip(engine) ||
+        first <= coverage_scanned(scanner_coverage(engine->scanner)) || !chain.connected ||
+        chain.behind)
         json_put_number(result, "unread_from", first);
     AUTO(ranges_clear) struct ranges gaps = watch_gaps(watch);
     json_put_nonzero(result, "gaps", gaps.count);

@@ -50,14 +50,21 @@ bool books_are_waiting(const struct books *books) {
     return books->waiting.queues.count > 0;
 }
 
+uint64_t books_first_open(const struct books *books, const struct watch *watch) {
+    const struct coverage *coverage = scanner_coverage(books->workspace.scanner);
+    const struct needs *needs = &watch->needs;
+    uint64_t scanned = coverage_scanned_for(coverage, needs);
+    AUTO(ranges_clear) struct ranges unconfirmed = {0};
+    ranges_add_within(&unconfirmed, &coverage->unconfirmed,
+                      (struct range){MAX(needs->start, needs->settled + 1), scanned});
+    return unconfirmed.count > 0 ? unconfirmed.runs[0].first : MAX(scanned + 1, needs->start);
+}
+
 void books_note_removal(struct books *books, const struct watch *watch) {
     completer_release(books->completer, watch);
     failures_note(&books->failures, watch->subject, NULL);
-    uint64_t scanned =
-        coverage_scanned_for(scanner_coverage(books->workspace.scanner), &watch->needs);
-    bookmark_note_removal(
-        store_of(books), watch->subject, watch->name,
-        watch->health == HEALTH_DAMAGED ? 0 : MAX(scanned + 1, watch->needs.start) - 1);
+    bookmark_note_removal(store_of(books), watch->subject, watch->name,
+                          watch->health == HEALTH_DAMAGED ? 0 : books_first_open(books, watch) - 1);
 }
 
 char *books_subject_named(const struct books *books, const char *name) {

@@ -21,6 +21,9 @@ void books_free(struct books *books);
 /* Whether records are waiting for a trusted LCD. */
 bool books_are_waiting(const struct books *books);
 
+/* The lowest height of the watch that is unread or unconfirmed. */
+uint64_t books_first_open(const struct books *books, const struct watch *watch);
+
 /* Call before a watch is removed. It stores what waits, and notes how far the watch got. */
 void books_note_removal(struct books *books, const struct watch *watch);
 

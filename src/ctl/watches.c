@@ -107,7 +107,8 @@ static void show_unread(const json_t *result) {
     uint64_t first = json_number_at(result, "unread_from"), gaps = json_number_at(result, "gaps");
     if (first > 0)
         say_to(stdout, NOTABLE,
-               "Blocks from %" PRIu64 " on were still unread. To get what they hold, add it again "
+               "Blocks from %" PRIu64
+               " on were still unread or unconfirmed. To get what they hold, add it again "
                "with --since %" PRIu64 ".",
                first, first);
     if (gaps > 0)

@@ -335,15 +335,16 @@ bool recorder_awaits(const struct recorder *recorder, struct range heights) {
     return by_height_any(&recorder->unconfirmed, heights);
 }
 
-/* A watch that no longer listens to the channel has not looked for it, and so has nothing to say.
- */
+/* A watch that no longer listens to the channel, or was added again with a later start, has not
+ * looked for it, and so has nothing to say. */
 static void retract(struct recorder *recorder, const json_t *claim) {
     AUTO_FREE char *subject =
         watch_subject(json_text_at(claim, "contract"), json_text_at(claim, "account"));
     const struct watch *watch = registry_by_subject(recorder->registry, subject);
     int channel =
         watch ? contract_find_channel(watch->contract, json_text_at(claim, "channel")) : -1;
-    if (channel >= 0 && seeds_present(&watch->seeds, (unsigned)channel))
+    if (channel >= 0 && seeds_present(&watch->seeds, (unsigned)channel) &&
+        json_number_at(claim, "height") >= watch->needs.start)
         recorder_refute(recorder, watch, claim);
 }
 

@@ -10,7 +10,7 @@ from outages import offline
 from steps import restore
 from till import PLENTY, Script, credited, moved, open_doubts, overfull
 
-from harness import ROOT, RpcFailure
+from harness import ROOT
 from node import ADMIN, ALICE, BOB, CAROL, RECORDINGS, RecordedToken, Token, Tx
 from stores.books_scene import BooksScene
 

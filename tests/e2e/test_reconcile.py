@@ -329,8 +329,18 @@ def test_all_watches_in_one_call_and_a_failure_shows_in_status(home, chain, node
 def test_stopping_in_the_middle(node, watching):
     node.faults.lcd.hang = True
     with watching.connect() as client:
-        for method, params in [("audit", {"name": "w"}), ("balance", {"name": "w"}), ("reconcile", {})]:
+        for method, params in [
+            ("audit", {"name": "w"}),
+            ("balance", {"name": "w"}),
+            ("reconcile", {}),
+        ]:
             client.send({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
         wait_status(watching, lambda status: "reconciling" in status)
         watching.stop()
         assert {client.receive()["error"]["data"]["kind"] for _ in range(3)} == {"Unavailable"}
+
+
+def test_remove_counts_an_unconfirmed_block_as_unread(token, lone):
+    (height,) = pay(token, 5)
+    lone.wait_records(1)
+    assert lone.ctl("remove", "w")["unread_from"] == height

@@ -38,7 +38,9 @@ def test_equal_payments_in_one_block_keep_their_own_memos(chain, token, shop):
     shop.wait_caught_up()
     records = shop.history()
     assert payments(records) == [(TWENTY, "order 1"), (TWENTY, "order 2")]
-    assert [(r["kind"], r["txhash"]) for r in records] == [("notification", t.hash) for t in block.txs]
+    assert [(r["kind"], r["txhash"]) for r in records] == [
+        ("notification", t.hash) for t in block.txs
+    ]
     assert not any("at_least" in record for record in records)
 
     shop.run("rescan", "--since", block.height)
@@ -139,7 +141,9 @@ def test_one_operators_word_is_checked_against_the_history(chain, token, make_no
     assert open_doubts(daemon.history()) == []
 
 
-def test_no_other_lcd_is_asked_even_when_the_trusted_one_fails(chain, token, make_node, make_daemon):
+def test_no_other_lcd_is_asked_even_when_the_trusted_one_fails(
+    chain, token, make_node, make_daemon
+):
     public, own = make_node(), make_node()
     daemon = make_daemon(public, trusted_lcd=own.lcd.url)
     daemon.watch(token, ALICE)

@@ -66,5 +66,6 @@ def history_queries(node):
     return [
         query
         for query in node.lcd.queries()
-        if {"transaction_history", "balance"} & query.get("with_permit", {}).get("query", query).keys()
+        if {"transaction_history", "balance"}
+        & query.get("with_permit", {}).get("query", query).keys()
     ]
