@@ -124,7 +124,8 @@ hooks.
 
 *watch* = _NAME_
 	Only this watch, instead of all. It may be repeated. The hook stays with the
-	watch if that is renamed, and *status* reports a name that no watch has.
+	watch if that is renamed, until another watch takes the name. *status*
+	reports a name that no watch has.
 
 *show* = *discreet* | *details*
 	What alerts say. *discreet*, the default, keeps the amount, the token and

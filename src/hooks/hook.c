@@ -27,7 +27,7 @@ struct hook {
     struct outbox *outbox; /* for payments and records, once there is a store */
     struct alerts *alerts; /* for alerts */
     struct timer *next_turn, *pause;
-    bool posting, closing;
+    bool posting, closing, store_failed;
     unsigned failures;
     uint64_t failing_since;
     bool trouble_reported;
@@ -125,6 +125,10 @@ void hook_wake(struct hook *hook) {
     /* At once, since a new hook starts after whatever record is then the last. */
     if (!hook->alerts && !hook->outbox && service_store(hook->service, &fault))
         hook->outbox = outbox_new(hook->service, &hook->settings);
+    bool store_failed = service_state(hook->service) == STATE_STORE_FAILED;
+    if (hook->outbox && hook->store_failed && !store_failed)
+        outbox_store_recovered(hook->outbox);
+    hook->store_failed = store_failed;
     timer_start(hook->next_turn, 0);
 }
 

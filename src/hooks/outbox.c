@@ -13,13 +13,15 @@
 #include "store/committer.h"
 
 #define SAVE_DELAY SECOND
+/* The last seq of a subject that still has its name. JSON has no larger number. */
+#define OPEN_ENDED ((uint64_t)INT64_MAX)
 
 struct outbox {
     struct service *service;
     struct store *store;
     const struct hook_settings *settings;
-    /* The subject that each name in the settings last stood for. Without it, renaming a watch
-     * would silently stop its payments. */
+    /* {name: {subject: last seq}}: whom each name in the settings has stood for, and until when.
+     * Without it, a rename would silently stop a watch's payments, or drop those that wait. */
     json_t *subjects;
     uint64_t position;
     uint64_t offered; /* the seq that outbox_oldest() gave, or 0 */
@@ -59,7 +61,8 @@ static bool is_of_chosen_watch(const struct outbox *outbox, const json_t *record
     size_t i;
     json_t *name;
     json_array_foreach (outbox->settings->watches, i, name)
-        if (text_equal(json_text_at(outbox->subjects, json_string_value(name)), subject))
+        if (json_number_at(record, "seq") <=
+            json_number_at(json_object_get(outbox->subjects, json_string_value(name)), subject))
             return true;
     return false;
 }
@@ -132,6 +135,26 @@ void outbox_rewind(struct outbox *outbox, uint64_t seq) {
     save(outbox);
 }
 
+/* The subject that the name last stood for, or NULL. */
+static const char *subject_of(const struct outbox *outbox, const char *name) {
+    json_t *holders = json_object_get(outbox->subjects, name), *last_seq;
+    const char *subject;
+    json_object_foreach (holders, subject, last_seq)
+        if (json_integer_value(last_seq) == OPEN_ENDED)
+            return subject;
+    return NULL;
+}
+
+static void pass_name_to(struct outbox *outbox, const char *name, const char *subject) {
+    if (!json_object_get(outbox->subjects, name))
+        json_object_set_new(outbox->subjects, name, json_object());
+    json_t *holders = json_object_get(outbox->subjects, name);
+    const char *former = subject_of(outbox, name);
+    if (former)
+        json_put_number(holders, former, service_last_seq(outbox->service));
+    json_put_number(holders, subject, OPEN_ENDED);
+}
+
 /* Returns whether any changed. */
 static bool learn_subjects(struct outbox *outbox) {
     struct fault fault;
@@ -140,8 +163,8 @@ static bool learn_subjects(struct outbox *outbox) {
     for (size_t i = 0; engine && i < json_array_size(outbox->settings->watches); i++) {
         const char *name = json_string_value(json_array_get(outbox->settings->watches, i));
         const struct watch *watch = registry_by_name(&engine->registry, name);
-        if (watch && !text_equal(json_text_at(outbox->subjects, name), watch->subject)) {
-            json_put_text(outbox->subjects, name, watch->subject);
+        if (watch && !text_equal(subject_of(outbox, name), watch->subject)) {
+            pass_name_to(outbox, name, watch->subject);
             changed = true;
         }
     }
@@ -156,10 +179,16 @@ void outbox_watches_changed(struct outbox *outbox, bool removed) {
         recount(outbox);
 }
 
+void outbox_store_recovered(struct outbox *outbox) {
+    learn_subjects(outbox);
+    save(outbox);
+    recount(outbox);
+}
+
 bool outbox_knows_watch(const struct outbox *outbox, const char *name) {
     struct fault fault;
     const struct engine *engine = service_engine(outbox->service, &fault);
-    const char *subject = json_text_at(outbox->subjects, name);
+    const char *subject = subject_of(outbox, name);
     return engine && subject && registry_by_subject(&engine->registry, subject);
 }
 

@@ -32,5 +32,9 @@ void outbox_rewind(struct outbox *outbox, uint64_t seq);
 /* Call when a watch was added, renamed or removed. */
 void outbox_watches_changed(struct outbox *outbox, bool removed);
 
+/* Saves what a failed store has dropped. A new hook that it never heard of would otherwise start
+ * anew after a restart, and skip what waits. */
+void outbox_store_recovered(struct outbox *outbox);
+
 /* Whether a name in the settings stands for a watch, or did before that was renamed. */
 bool outbox_knows_watch(const struct outbox *outbox, const char *name);

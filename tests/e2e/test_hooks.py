@@ -2,12 +2,13 @@
 
 import base64
 import contextlib
+import resource
 import signal
 import time
 from email.header import decode_header, make_header
 
 import pytest
-from outages import amounts, pay, wait_status
+from outages import amounts, offline, pay, wait_state, wait_status
 from steps import restore
 from test_privacy import traffic
 
@@ -95,6 +96,22 @@ def test_renaming_a_watch_does_not_stop_its_payments(token, receiver, hooked):
     pay(token, 1)
     assert paid(receiver.wait(1)) == [1]
     wait_status(daemon, lambda status: status["ok"])
+
+
+def test_a_name_that_passes_to_another_watch_drops_no_backlog(chain, token, receiver, hooked):
+    daemon = hooked(watch="till")
+    receiver.answer = lambda post: 500
+    daemon.run("rename", "till", "old-till")
+    pay(token, 1, 2)
+    daemon.wait_records(2)
+    daemon.watch(token, CAROL, "till")
+    pay(token, 3)
+    chain.send(token.transfer(BOB, CAROL, 4))
+    daemon.wait_records(4)
+    daemon.restart()
+    wait_hook(daemon, backlog=3)
+    receiver.heal()
+    assert paid(receiver.wait(3)) == [1, 2, 4]
 
 
 @pytest.mark.threads
@@ -199,6 +216,36 @@ def test_a_restore_loses_nothing(home, token, daemon, receiver, in_backup):
     posts = receiver.wait(5)
     assert sorted(paid(posts)) == [1, 1, 2, 2, 3]
     assert len({post.headers["webhook-id"] for post in posts}) == 3
+
+
+def test_a_hook_that_was_configured_on_a_full_disk(token, daemon, receiver):
+    daemon.watch(token, ALICE, "till")
+    receiver.answer = lambda post: 500
+    usual = resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (2**15, usual[1]))
+    pay(token, 1)
+    wait_state(daemon, "store-failed")
+    add_hook(daemon, receiver.url, watch="till")
+    reload(daemon)
+    resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, usual)
+    receiver.wait_attempts(1)
+    daemon.run("rename", "till", "counter")
+    daemon.restart()
+    pay(token, 2)
+    wait_hook(daemon, backlog=2)
+    receiver.heal()
+    assert paid(receiver.wait(2)) == [1, 2]
+
+
+def test_a_gap_is_a_record_too(node, token, receiver, hooked):
+    daemon = hooked(send="records")
+    daemon.wait_caught_up()
+    with offline(daemon):
+        _, node.faults.earliest = pay(token, 1, 2)
+    assert {post.event["type"] for post in receiver.wait(2)} == {
+        "record.gap",
+        "record.notification",
+    }
 
 
 def test_a_purge_empties_a_dead_hook(token, receiver, hooked):
