@@ -4,13 +4,14 @@ import contextlib
 import grp
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
 
 import pytest
 
-from harness import RpcFailure, wait_until
+from harness import CTL, RpcFailure, wait_until
 from node import ALICE, BOB, CAROL, Contract, address
 
 
@@ -236,3 +237,23 @@ def test_a_group_gets_the_methods_of_a_client(home, node, token, make_daemon):
     for path in (home.runtime, daemon.socket_path):
         path.chmod(0o777)
     assert "members of the group users" in ask("status", groups=[])["error"]["message"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
+def test_a_member_can_run_the_commands_that_the_manual_lists(home, chain, node, token, make_daemon):
+    group = grp.getgrnam("users")
+    daemon = make_daemon(node, start=False).start("--group", group.gr_name)
+    for path in (home.root, home.runtime.parent):
+        path.chmod(0o711)
+    ctl = shutil.copy(CTL, home.root)
+    # By a relative path, since snip52ctl trusts no other user's socket below /tmp.
+    who = ("setpriv", "--reuid=65534", "--regid=65534", f"--groups={group.gr_gid}")
+    member = (*who, "env", "--chdir", daemon.socket_path.parent, ctl, "--socket", "socket")
+    where = ("--contract", token, "--address", ALICE, "--viewing-key-file", "-")
+    home.run(*member, "add", *where, input=token.viewing_key(ALICE))
+    chain.send(token.transfer(BOB, ALICE, 1_250_000))
+    for command in ("wait", "list", "status", "consumers", "metrics", "history --csv"):
+        home.run(*member, *command.split())
+    assert "1.25 sSCRT" in home.run(*member, "history").stdout
+    follower = home.spawn(*member, "follow", "--after", 0)
+    wait_until(lambda: "1.25 sSCRT" in follower.log, lambda: follower.log)

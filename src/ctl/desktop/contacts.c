@@ -10,6 +10,12 @@
 
 json_t *contacts_fetch(struct ctl *ctl) {
     json_auto_t *result = client_call(&ctl->client, "contact-list", NULL, &ctl->fault);
+    /* A member of the group may read records, but not the contacts. A stranger, who was turned away
+     * altogether, hears so again on the next connection. */
+    if (!result && ctl->fault.kind == FAULT_REJECTED) {
+        client_close(&ctl->client);
+        return json_object();
+    }
     json_t *names = result ? json_object() : NULL, *contact;
     size_t i;
     json_array_foreach (json_object_get(result, "contacts"), i, contact)
