@@ -100,6 +100,10 @@ bool text_equal(const char *a, const char *b) {
     return a && b && strcmp(a, b) == 0;
 }
 
+bool text_equal_or_unset(const char *a, const char *b) {
+    return a == b || text_equal(a, b);
+}
+
 bool text_is_digits(const char *text) {
     return text && *text && text[strspn(text, "0123456789")] == '\0';
 }

@@ -32,6 +32,8 @@ bool text_to_bytes(const char *hex, size_t length, uint8_t *ret, size_t size);
 
 /* False if either is NULL. */
 bool text_equal(const char *a, const char *b);
+/* True also if both are NULL. */
+bool text_equal_or_unset(const char *a, const char *b);
 
 /* One or more digits and nothing else. False for NULL. */
 bool text_is_digits(const char *text);

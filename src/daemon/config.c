@@ -442,14 +442,10 @@ static bool same_urls(const struct url_list *a, const struct url_list *b) {
     return same;
 }
 
-static bool same_or_unset(const char *a, const char *b) {
-    return (!a && !b) || text_equal(a, b);
-}
-
 bool config_same_network(const struct config *a, const struct config *b) {
     const struct network *x = &a->network, *y = &b->network;
     return text_equal(x->chain_id, y->chain_id) && same_urls(&x->rpc, &y->rpc) &&
-           same_urls(&x->lcd, &y->lcd) && same_or_unset(x->proxy, y->proxy) &&
-           same_or_unset(x->ca_file, y->ca_file) && x->stall_timeout == y->stall_timeout &&
+           same_urls(&x->lcd, &y->lcd) && text_equal_or_unset(x->proxy, y->proxy) &&
+           text_equal_or_unset(x->ca_file, y->ca_file) && x->stall_timeout == y->stall_timeout &&
            x->refresh_interval == y->refresh_interval;
 }

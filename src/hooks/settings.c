@@ -7,15 +7,11 @@
 
 const char *const hook_sends_names[] = {"payments", "records", "alerts", NULL};
 
-static bool same_or_unset(const char *a, const char *b) {
-    return a == b || text_equal(a, b);
-}
-
 bool hook_settings_equal(const struct hook_settings *a, const struct hook_settings *b) {
     return text_equal(a->name, b->name) && text_equal(a->url, b->url) &&
-           same_or_unset(a->secret, b->secret) && a->sends == b->sends && a->show == b->show &&
-           (a->watches == b->watches || json_equal(a->watches, b->watches)) &&
-           same_or_unset(a->proxy, b->proxy) && same_or_unset(a->ca_file, b->ca_file) &&
+           text_equal_or_unset(a->secret, b->secret) && a->sends == b->sends &&
+           a->show == b->show && (a->watches == b->watches || json_equal(a->watches, b->watches)) &&
+           text_equal_or_unset(a->proxy, b->proxy) && text_equal_or_unset(a->ca_file, b->ca_file) &&
            a->behind_after == b->behind_after;
 }
 
