@@ -21,6 +21,13 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: snip52d is not at the tip of the chain, so payments are late.
+      # For what has no metric of its own, such as a hook whose watch does not exist.
+      - alert: Snip52dCheckFails
+        expr: snip52d_ok == 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: snip52d has a problem. Run snip52ctl status.
       - alert: Snip52dUnconfirmed
         expr: snip52d_unconfirmed_blocks > 0
         for: 30m

@@ -6,6 +6,7 @@ tests:
     interval: 1m
     input_series:
       - {series: snip52d_up, values: 1 0 0 1x60}
+      - {series: snip52d_ok, values: 0x9 1x53}
       - {series: snip52d_collected_timestamp_seconds, values: 0+60x63}
       - {series: 'snip52d_state{state="live"}', values: 0x9 1x53}
       - {series: 'snip52d_state{state="idle"}', values: 0x63}
@@ -23,6 +24,7 @@ tests:
     interval: 1m
     input_series:
       - {series: snip52d_up, values: 0x40}
+      - {series: snip52d_ok, values: 0x40}
       - {series: snip52d_collected_timestamp_seconds, values: 0x40}
       - {series: 'snip52d_state{state="live"}', values: 0x40}
       - {series: 'snip52d_state{state="connecting"}', values: 1x40}
@@ -38,6 +40,7 @@ tests:
           - {labels: '{alertname="Snip52dDown"}', value: 1}
           - {labels: '{alertname="Snip52dMetricsStale"}', value: 1}
           - {labels: '{alertname="Snip52dNotLive"}', value: 1}
+          - {labels: '{alertname="Snip52dCheckFails"}', value: 1}
           - {labels: '{alertname="Snip52dUnconfirmed"}', value: 1}
           - {labels: '{alertname="Snip52dGap"}', value: 1}
           - {labels: '{alertname="Snip52dWatchUnhealthy"}', value: 1}
