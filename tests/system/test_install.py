@@ -44,6 +44,9 @@ def test_the_packages_work_and_leave_nothing_behind(installed, client, chain, to
     assert names >= {"snip52d.1.gz", "snip52ctl.1.gz", "snip52d.conf.5.gz", "snip52d.conf"}
     assert names >= {"org.snip52.Listener1.5.gz", "org.snip52.Listener1.xml", "service.md"}
     assert names >= {"_snip52ctl", "snip52ctl.fish"}
+    assert names >= {"README.md", "CHANGELOG.md", "snip52d.rules.yml", "snip52d-setup"}
+    assert names >= {"org.snip52.Snip52d.desktop", "org.snip52.Snip52d.svg"}
+    assert names >= {path.name for path in (ROOT / "examples").glob("*.*")}
     example = "/usr/share/doc/libsnip52-dev/examples/open_notification.c"
     installed.run("sh", "-c", f"cc {example} $(pkg-config --cflags --libs snip52)")
 
