@@ -258,7 +258,8 @@ static void settle_old_sums(struct block *block) {
     if (!last || !block->mark || !amount_exceeds(remainder, "0"))
         return;
     struct movement rest = *last->movement;
-    json_auto_t *data = rest.data = json_object();
+    json_auto_t *data = json_object();
+    rest.data = data;
     append_row(block, &(struct row){.movement = &rest, .id = last->id}, remainder);
 }
 

@@ -301,16 +301,14 @@ static void take_draft(struct recorder *recorder, const struct match *match,
     bool complete = exact && recorder->block_is_confirmed && !snip20_may_have_memo(draft->record);
     if (moves && holder->drop && recorder->block_is_confirmed)
         holder->drop(holder->context, match->watch, draft->claim.hex);
-    if (moves && is_accounted_for(recorder->registry->store, match))
+    if ((draft->known && !exact) || (moves && is_accounted_for(recorder->registry->store, match)))
         skip_draft(recorder, draft);
     else if (moves && !complete && holder->serves && holder->serves(holder->context, match->watch))
         hold_draft(recorder, draft);
     else if (exact)
         take_exact(recorder, draft);
-    else if (!draft->known)
-        append_draft(recorder, draft, NULL);
     else
-        skip_draft(recorder, draft);
+        append_draft(recorder, draft, NULL);
 }
 
 void recorder_take(struct recorder *recorder, const struct match *match, json_t *fields) {
@@ -327,7 +325,8 @@ void recorder_take(struct recorder *recorder, const struct match *match, json_t 
                    store_knows(store, attribute_id(store, match, "notification").hex));
     draft.confirms = recorder->block_is_confirmed &&
                      by_height_drop(&recorder->unconfirmed, match->tx->height, draft.claim.hex);
-    json_auto_t *record = draft.record = describe_match(store, match, fields, draft.attribute);
+    json_auto_t *record = describe_match(store, match, fields, draft.attribute);
+    draft.record = record;
     take_draft(recorder, match, &draft);
 }
 

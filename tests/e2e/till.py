@@ -63,9 +63,6 @@ class Script:
 
 
 def history_queries(node):
-    return [
-        query
-        for query in node.lcd.queries()
-        if {"transaction_history", "balance"}
-        & query.get("with_permit", {}).get("query", query).keys()
-    ]
+    """Those for a balance too."""
+    queries = [query.get("with_permit", {}).get("query", query) for query in node.lcd.queries()]
+    return [query for query in queries if {"transaction_history", "balance"} & query.keys()]
