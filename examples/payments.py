@@ -38,8 +38,7 @@ def book(database: sqlite3.Connection, record: Record) -> str | None:
     transfer = record.get("transfer", {})
     for doubt in record.get("resolves", []):
         database.execute("UPDATE doubts SET resolved = TRUE WHERE id = ?", [doubt])
-    # Records that version 0.1.0 stored have no `payment`.
-    if transfer.get("payment", transfer.get("direction") == "in" and transfer["exact"]):
+    if transfer.get("payment"):
         row = [record["id"], record["account"], record["contract"], transfer["amount"]]
         if database.execute("INSERT OR IGNORE INTO credits VALUES (?, ?, ?, ?)", row).rowcount:
             # Your own bookkeeping goes here, in this same transaction.

@@ -1,5 +1,6 @@
 #include "books/upgrade.h"
 
+#include "base/clock.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -42,6 +43,20 @@ static char *mark_for(struct store *store, const json_t *record, json_t *tallies
     return snip20_doubt(record) && !store_has_mark(store, block) ? mark_of_doubt(subject) : NULL;
 }
 
+/* What the record said stays as it is. */
+static void add_payment_flag(struct store *store, uint64_t seq, json_t *record) {
+    json_auto_t *stored = json_incref(json_object_get(record, "transfer"));
+    struct token token = {.symbol = ""};
+    snip20_put_transfer(record, json_text_at(stored, "direction"), snip20_is_exact(record), &token);
+    json_object_update(json_object_get(record, "transfer"), stored);
+    json_object_del(record, "seq");
+    AUTO(wipe_indirect) char *json = must(json_dumps(record, JSON_COMPACT | JSON_ENSURE_ASCII));
+    struct new_record row = {
+        .id = json_text_at(record, "id"), .height = json_number_at(record, "height"), .json = json};
+    date_parse(json_text_at(record, "time"), &row.time);
+    store_rewrite(store, seq, &row);
+}
+
 void books_upgrade(struct store *store) {
     json_auto_t *tallies = json_object();
     uint64_t after = 0, count = 0;
@@ -49,6 +64,8 @@ void books_upgrade(struct store *store) {
         AUTO_FREE char *mark = mark_for(store, record, tallies);
         if (mark)
             store_set_mark(store, json_text_at(record, "id"), mark);
+        if (json_object_get(record, "transfer"))
+            add_payment_flag(store, after, record);
         if (++count % TALLIES_MAX == 0)
             json_object_clear(tallies);
     }

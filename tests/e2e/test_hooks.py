@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import json
 import resource
 import signal
 import time
@@ -12,7 +13,7 @@ from outages import amounts, offline, pay, wait_state, wait_status
 from steps import restore
 from test_privacy import traffic
 
-from harness import DAEMON, wait_until
+from harness import DAEMON, ROOT, wait_until
 from harness.proxy import Proxy
 from harness.receiver import SECRET, Receiver, add_hook
 from node import ALICE, BOB, CAROL
@@ -235,6 +236,31 @@ def test_a_hook_that_was_configured_on_a_full_disk(token, daemon, receiver):
     wait_hook(daemon, backlog=2)
     receiver.heal()
     assert paid(receiver.wait(2)) == [1, 2]
+
+
+def test_payments_of_store_format_1_can_be_sent(home, node, receiver, make_daemon):
+    folder = ROOT / "tests/stores/format-1-books"
+    for name, place in (("secretdev-1.db", home.state), ("secretdev-1.key", home.data)):
+        home.write(place / name, (folder / name).read_bytes())
+    stored = [json.loads(line) for line in (folder / "records.jsonl").read_text().splitlines()]
+    incoming = [
+        record
+        for record in stored
+        if {"direction": "in", "exact": True}.items() <= record.get("transfer", {}).items()
+    ]
+    payments = [
+        record["id"]
+        for record in incoming
+        if record["data"].get("action") != "deposit"
+        and record["data"].get("sender") != record["account"]
+    ]
+    assert 0 < len(payments) < len(incoming)
+    node.stop()
+    daemon = make_daemon(node, start=False)
+    add_hook(daemon, receiver.url)
+    daemon.start().run("resend", "shop", "--from", 1)
+    wait_hook(daemon, next=len(stored) + 1)
+    assert [post.event["data"]["id"] for post in receiver.accepted] == payments
 
 
 def test_a_gap_is_a_record_too(node, token, receiver, hooked):

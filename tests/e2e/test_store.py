@@ -298,7 +298,10 @@ def test_a_store_from_an_earlier_release_opens_whole(chain, home, node, make_dae
     daemon = make_daemon(node, start=False)
     assert not killed or kill_ever_later(daemon) > 10
     stored = (folder / "records.jsonl").read_text().splitlines()
-    assert daemon.start().history() == [json.loads(line) for line in stored]
+    records = daemon.start().history()
+    for transfer in (record["transfer"] for record in records if "transfer" in record):
+        assert transfer.pop("payment") == (transfer["direction"] == "in" and transfer["exact"])
+    assert records == [json.loads(line) for line in stored]
     status = daemon.status()
     watches = [(w["name"], w["credential"], w["muted"]) for w in status["watches"]]
     assert watches == [
