@@ -72,7 +72,8 @@ const struct ballot *agreement_ballot(const struct agreement *agreement, uint64_
     return ballots_find(&agreement->ballots, height);
 }
 
-endpoint_set agreement_lacking(const struct agreement *agreement, uint64_t height) {
+/* The sources that are known not to have that block. */
+static endpoint_set known_to_lack(const struct agreement *agreement, uint64_t height) {
     const struct ballot *ballot = agreement_ballot(agreement, height);
     endpoint_set lacking = ballot ? ballot->lacking : 0;
     for (size_t i = 0; i < agreement->sources->count; i++) {
@@ -91,7 +92,7 @@ static bool may_vote(const struct source *source, const struct ballot *ballot) {
 bool agreement_needs(const struct agreement *agreement, const struct source *source,
                      uint64_t height) {
     return may_vote(source, agreement_ballot(agreement, height)) &&
-           !(agreement_lacking(agreement, height) & source->bit) && is_open(agreement, height);
+           !(known_to_lack(agreement, height) & source->bit) && is_open(agreement, height);
 }
 
 bool agreement_takes_live(const struct agreement *agreement) {
@@ -136,12 +137,9 @@ void agreement_vote(struct agreement *agreement, const struct source *source,
     if (is_awaited(agreement, height)) {
         if (ballot->live)
             ranges_add(&agreement->urgent, only(height));
-    } else if (ballot->confirmed || (txs && (ballot->delivered || is_new))) {
-        /* The height has been delivered before. Short of a quorum, a block is still news if it
-         * differs from that one, or has only just been made. */
+    } else if (ballot->confirmed || txs) {
+        /* The height has been delivered before, but perhaps without these transactions. */
         ranges_add(&agreement->urgent, only(height));
-    } else {
-        tx_free(ballots_take_txs(&agreement->ballots, version));
     }
 }
 
@@ -247,7 +245,7 @@ static bool fetched_wait_is_over(const struct agreement *agreement, struct backl
                                  const struct ballot *ballot, struct schedule *schedule) {
     const struct sources *sources = agreement->sources;
     endpoint_set no_help =
-        same_operators(sources, ballot->voters) | agreement_lacking(agreement, ballot->height);
+        same_operators(sources, ballot->voters) | known_to_lack(agreement, ballot->height);
     if (!backlog->alone_since)
         backlog->alone_since = sources->alone_since ? sources->alone_since : schedule->now;
     uint64_t since = backlog->alone_since;
@@ -279,7 +277,7 @@ static bool deliver_gap(struct agreement *agreement, struct backlog *backlog,
                         struct schedule *schedule) {
     const struct sources *sources = agreement->sources;
     struct range gap = backlog->heights.runs[0];
-    endpoint_set lacking = agreement_lacking(agreement, gap.first);
+    endpoint_set lacking = known_to_lack(agreement, gap.first);
     gap.last = MIN(gap.last, sources->tip.head.height);
     if (!lacking || gap.last < gap.first)
         return false;
@@ -341,7 +339,7 @@ static bool can_be_confirmed(const struct agreement *agreement, endpoint_set hel
                              uint64_t height) {
     const struct sources *sources = agreement->sources;
     const struct ballot *ballot = agreement_ballot(agreement, height);
-    helpers &= ~agreement_lacking(agreement, height);
+    helpers &= ~known_to_lack(agreement, height);
     if (!ballot || !ballot->voters)
         return quorum_reached(&sources->quorum, helpers);
     return helpers & ~same_operators(sources, ballot->voters);

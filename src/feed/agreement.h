@@ -51,9 +51,6 @@ bool agreement_needs(const struct agreement *agreement, const struct source *sou
 /* NULL if nothing has been said about it. */
 const struct ballot *agreement_ballot(const struct agreement *agreement, uint64_t height);
 
-/* The sources that are known not to have that block. */
-endpoint_set agreement_lacking(const struct agreement *agreement, uint64_t height);
-
 /* Whoever brings blocks checks these first, which is what bounds the memory. The lowest height of
  * a backlog may be fetched even while they are crowded, since the others wait for it. */
 bool agreement_takes_live(const struct agreement *agreement);

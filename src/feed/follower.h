@@ -15,7 +15,7 @@ struct follower_status {
     bool behind;        /* they are old */
     uint64_t tip;       /* what the operators say now; 0 until one has. It can go down. */
     uint64_t owed;      /* the highest height that the live feed has failed to bring */
-    bool tip_confirmed; /* two operators have shown `tip`, or one that is believed alone */
+    bool tip_confirmed; /* two operators are at `tip`, or one that is believed alone */
     bool reset;         /* they confirm a chain without the checkpoint; nothing more is delivered */
 };
 

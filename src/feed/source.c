@@ -187,12 +187,20 @@ void sources_update(struct sources *sources, struct schedule *schedule) {
         sources->tip.confirmed = false;
 }
 
+static uint64_t limit_after(uint64_t height, int64_t block_time) {
+    uint64_t age = (uint64_t)MAX(time(NULL) - block_time, 0);
+    return height + TOLERATED_LAG + (age + 1) * MOST_BLOCKS_PER_SECOND;
+}
+
+/* A tip in dispute is the lower operator's word, which must not silence the higher one. */
 uint64_t sources_height_limit(const struct sources *sources) {
-    const struct head *tip = &sources->tip.head;
-    uint64_t age = (uint64_t)MAX(time(NULL) - tip->time, 0);
-    if (!tip->height || sources->reset)
+    const struct checkpoint *checkpoint = &sources->checkpoint;
+    if (!sources->tip.head.height || sources->reset)
         return 0;
-    return tip->height + TOLERATED_LAG + (age + 1) * MOST_BLOCKS_PER_SECOND;
+    uint64_t limit = limit_after(sources->tip.head.height, sources->tip.head.time);
+    if (sources->tip.confirmed || !checkpoint->height)
+        return limit;
+    return MAX(limit, limit_after(checkpoint->height, checkpoint->time));
 }
 
 void sources_forgive(struct sources *sources) {

@@ -39,6 +39,17 @@ static size_t highest_of(endpoint_set set, const struct head heads[]) {
     return highest;
 }
 
+/* That others are far above it shows only that the chain has got this far, not that it ends here.
+ */
+static bool is_agreed(const struct quorum *quorum, endpoint_set counted, const struct head heads[],
+                      uint64_t tip) {
+    endpoint_set near = 0;
+    for (size_t i = 0; i < ENDPOINTS_MAX; i++)
+        if (counted & ENDPOINT_BIT(i) && heads[i].height - tip <= TOLERATED_LAG)
+            near |= ENDPOINT_BIT(i);
+    return quorum_reached(quorum, near);
+}
+
 struct tip quorum_tip(const struct quorum *quorum, endpoint_set answering,
                       const struct head heads[]) {
     if (!answering)
@@ -52,7 +63,7 @@ struct tip quorum_tip(const struct quorum *quorum, endpoint_set answering,
         size_t next = highest_of(counted & ~reached, heads);
         reached |= ENDPOINT_BIT(next);
         if (quorum_reached(quorum, reached))
-            return (struct tip){heads[next], true};
+            return (struct tip){heads[next], is_agreed(quorum, counted, heads, heads[next].height)};
     }
     return (struct tip){heads[highest_of(counted, heads)], false};
 }

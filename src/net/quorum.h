@@ -33,7 +33,7 @@ bool head_is_old(const struct head *head);
 
 struct tip {
     struct head head;
-    bool confirmed;
+    bool confirmed; /* a quorum is at it, or within TOLERATED_LAG above */
 };
 
 /* The highest height that a quorum of `answering` has reached, else the highest that one claims.

@@ -58,14 +58,6 @@ struct search {
 
 /* Weighing the answers */
 
-static bool tip_is_agreed(const struct search *search, endpoint_set counted, uint64_t tip) {
-    endpoint_set near = 0;
-    for (size_t i = 0; i < ENDPOINTS_MAX; i++)
-        if (search->heads[i].height - tip <= TOLERATED_LAG)
-            near |= ENDPOINT_BIT(i);
-    return quorum_reached(&search->locator->quorum, near & counted);
-}
-
 /* Without agreement it is the lowest, since a start that is too early loses nothing. */
 static bool height_is_agreed(const struct search *search, endpoint_set counted, uint64_t *ret) {
     endpoint_set exact = counted & search->exact;
@@ -87,16 +79,16 @@ static bool height_is_agreed(const struct search *search, endpoint_set counted, 
 
 static struct location weigh(const struct search *search) {
     endpoint_set counted = search->fresh ? search->fresh : search->answered;
-    struct head tip = quorum_tip(&search->locator->quorum, counted, search->heads).head;
-    struct location location = {.tip = tip.height,
-                                .height = tip.height + 1,
-                                .tip_time = tip.time,
-                                .confirmed = tip_is_agreed(search, counted, tip.height),
+    struct tip tip = quorum_tip(&search->locator->quorum, counted, search->heads);
+    struct location location = {.tip = tip.head.height,
+                                .height = tip.head.height + 1,
+                                .tip_time = tip.head.time,
+                                .confirmed = tip.confirmed,
                                 .behind = !search->fresh,
                                 .syncing = true};
     for (size_t i = 0; i < ENDPOINTS_MAX; i++)
         location.syncing &= !(search->answered & ENDPOINT_BIT(i)) || search->heads[i].syncing;
-    if (search->by_date && search->date <= tip.time)
+    if (search->by_date && search->date <= tip.head.time)
         location.confirmed &= height_is_agreed(search, counted, &location.height);
     return location;
 }
