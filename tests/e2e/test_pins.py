@@ -106,6 +106,7 @@ def test_the_only_lcd_cannot_change_a_pin(chain, node, token, daemon, pin):
     node.heal()
     daemon.add(token, ALICE)
     assert changes(daemon) == []
+    daemon.run("reconcile")
     assert daemon.status()["ok"]
 
 

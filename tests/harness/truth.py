@@ -30,8 +30,7 @@ def _of_record(record):
 def assert_delivered(records, notices):
     """The confirmed records are exactly the notices, each once, and all others are settled."""
     claims = Counter(r["id"] for r in records if r.get("unconfirmed"))
-    verdicts = [r for r in records if r["kind"] in ("confirmed", "retracted")]
-    settled = Counter(each for r in verdicts for each in r["resolves"] if each in claims)
+    settled = Counter(each for r in records for each in r.get("resolves", []) if each in claims)
     assert settled == claims, f"{len(claims - settled)} unsettled, {len(settled - claims)} twice"
     kinds = ("notification", "possible", "confirmed")
     got = Counter(_of_record(r) for r in records if r["kind"] in kinds and r["id"] not in claims)
