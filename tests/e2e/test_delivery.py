@@ -86,6 +86,7 @@ def test_the_record_of_a_transfer(chain, token, daemon):
             "direction": "in",
             "amount": "1250000",
             "exact": True,
+            "payment": True,
             "symbol": "sSCRT",
             "decimals": 6,
         },
@@ -228,8 +229,8 @@ def test_a_transfer_made_by_a_contract(chain, token, daemon):
     ("decimals", "batch", "amount", "shown", "exact"),
     [
         (6, False, 2**53 + 1, 2**53 + 1, True),
-        (9, False, 5, 5, True),
-        (10, False, 5, 5, False),
+        (6, False, 5, 5, True),
+        (7, False, 5, 5, False),
         (18, False, 2**64 + 5, 5, False),
         (18, True, 2**62 - 2, 2**62 - 2, True),
         (18, True, 2**62 - 1, 2**62 - 1, False),

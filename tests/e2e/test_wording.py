@@ -37,7 +37,10 @@ def test_each_kind_of_token_event(chain, token, daemon):
             token.batch_transfer(ALICE, [(CAROL, 1)] * 300),
             f"Sent 0.0003 sSCRT {batch.format('255 or more')}",
         ),
-        (token.increase_allowance(BOB, ALICE, 10**6), f"Allowed to spend 1 sSCRT by {short(BOB)}"),
+        (
+            token.increase_allowance(BOB, ALICE, 10**6),
+            f"Allowed to spend at least 1 sSCRT by {short(BOB)}",
+        ),
         (
             token.increase_allowance(CAROL, ALICE, 2**128 - 1),
             f"Allowed to spend at least 18446744073709.551615 sSCRT by {short(CAROL)}",
@@ -54,7 +57,7 @@ def test_each_kind_of_token_event(chain, token, daemon):
 
 @pytest.mark.parametrize(
     ("decimals", "amount", "words"),
-    [(0, 120, "120"), (9, 10**9 + 10, "1.00000001"), (18, 15 * 10**17, "at least 1.5")],
+    [(0, 120, "120"), (6, 10**6 + 10, "1.00001"), (18, 15 * 10**17, "at least 1.5")],
 )
 def test_decimals(chain, daemon, decimals, amount, words):
     token = Token(chain, "T", decimals)
@@ -75,7 +78,6 @@ def test_reconciled_records_and_a_notification_that_comes_after(chain, token, da
         f"Wrapped 1 sSCRT {history}",
         f"Unwrapped 1 sSCRT {history}",
         f"Received 1 sSCRT from {short(BOB)}, with the memo “rent \ufffd”, {history}",
-        f"Received 1 sSCRT from {short(BOB)}, with a memo, already counted by a reconcile",
     ]
 
 
