@@ -2,10 +2,15 @@
 
 import subprocess
 import sys
+from collections.abc import Callable
 
+import books
+import imports
 import limited
+import live
 import scale
 import steady
+import strain
 import versus
 from measure import duration, heading, row
 
@@ -20,16 +25,27 @@ def library() -> None:
         row(name, duration(float(nanoseconds) / 1e9))
 
 
-PARTS = {
-    "versus": versus.run,
-    "steady": steady.run,
-    "limited": limited.run,
-    "scale": scale.run,
-    "library": library,
-}
+def main(words: list[str]) -> None:
+    shrink = 10 if "--small" in words else 1
+    parts: dict[str, Callable[[], None]] = {
+        "versus": versus.run,
+        "steady": steady.run,
+        "live": live.run,
+        "limited": limited.run,
+        "cores": lambda: scale.cores(shrink),
+        "accounts": lambda: scale.many_accounts(shrink),
+        "records": lambda: scale.many_records(shrink),
+        "imports": lambda: imports.run(shrink),
+        "strain": lambda: strain.run(shrink),
+        "books": books.run,
+        "library": library,
+    }
+    chosen = [word for word in words if word != "--small"]
+    if unknown := set(chosen) - set(parts):
+        sys.exit(f"There is no part {', '.join(unknown)}; there are {', '.join(parts)}.")
+    for part in chosen or parts:
+        parts[part]()
+
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(PARTS):
-        sys.exit(f"There is no part {', '.join(unknown)}; there are {', '.join(PARTS)}.")
-    for part in sys.argv[1:] or PARTS:
-        PARTS[part]()
+    main(sys.argv[1:])

@@ -27,7 +27,8 @@ struct reader {
     struct service *service;
     json_t *selection;
     uint64_t after, left;
-    struct point since, until;
+    struct extent wanted;
+    bool is_bounded;
     char account[SNIP52_ADDRESS_MAX]; /* empty for any */
     bool wants_acknowledged, only_transfers;
     /* During a read. */
@@ -37,6 +38,28 @@ struct reader {
     void *context;
     bool wanted_more;
 };
+
+/* The heights or the times, whichever the point is given in. */
+static void narrow(struct reader *reader, struct point point, bool is_end) {
+    if (point.kind == POINT_NONE)
+        return;
+    bool by_date = point.kind == POINT_DATE;
+    struct range *range = by_date ? &reader->wanted.times : &reader->wanted.heights;
+    *(is_end ? &range->last : &range->first) =
+        by_date ? (uint64_t)MAX(point.date, 0) : point.height;
+    reader->is_bounded = true;
+}
+
+static bool read_bounds(struct reader *reader, struct fault *fault) {
+    struct point since, until;
+    if (!point_read(reader->selection, "since", &since, fault) ||
+        !point_read_end(reader->selection, "until", &until, fault))
+        return false;
+    reader->wanted = (struct extent){{0, UINT64_MAX}, {0, UINT64_MAX}};
+    narrow(reader, since, false);
+    narrow(reader, until, true);
+    return true;
+}
 
 static bool read_selection(struct reader *reader, const struct store *store, struct fault *fault) {
     const json_t *selection = reader->selection;
@@ -59,9 +82,7 @@ static bool read_selection(struct reader *reader, const struct store *store, str
         return fail(fault, FAULT_INVALID, "`acknowledged` needs a `consumer`");
     reader->only_transfers = json_flag_at(selection, "transfers");
     reader->wants_acknowledged = json_flag_at(selection, "acknowledged");
-    return (!consumer || name_is_valid(consumer, fault)) &&
-           point_read(selection, "since", &reader->since, fault) &&
-           point_read_end(selection, "until", &reader->until, fault);
+    return (!consumer || name_is_valid(consumer, fault)) && read_bounds(reader, fault);
 }
 
 struct reader *reader_new(struct service *service, const json_t *selection, struct fault *fault) {
@@ -93,17 +114,8 @@ bool reader_has_more(const struct reader *reader) {
     return reader->after < service_last_seq(reader->service);
 }
 
-/* Below 0 if the record lies before the point, above 0 if after. */
-static int compare_with(const struct stored_record *record, struct point point) {
-    switch (point.kind) {
-    case POINT_HEIGHT:
-        return (record->height > point.height) - (record->height < point.height);
-    case POINT_DATE:
-        return (record->time > point.date) - (record->time < point.date);
-    case POINT_NONE:
-        break;
-    }
-    return 0;
+static bool is_within(uint64_t value, struct range range) {
+    return range.first <= value && value <= range.last;
 }
 
 /* The search spares parsing most records, but also finds an address that is only the sender. */
@@ -124,7 +136,8 @@ static bool offer(void *context, const struct stored_record *record) {
     struct reader *reader = context;
     if (record->seq > reader->run_end)
         return false;
-    if (compare_with(record, reader->since) < 0 || compare_with(record, reader->until) > 0 ||
+    if (!is_within(record->height, reader->wanted.heights) ||
+        !is_within((uint64_t)MAX(record->time, 0), reader->wanted.times) ||
         (*reader->account && !is_for_account(record, reader->account)) ||
         (reader->only_transfers && !is_best_for_movement(record)))
         return true;
@@ -158,6 +171,8 @@ static enum reader_progress read_slice(struct reader *reader, struct store *stor
     while (reader->after < last && reader->left > 0) {
         if (!reader->wanted_more || clock_now() > deadline)
             return READER_PAUSED;
+        if (reader->is_bounded && store_skip(store, reader->wanted, &reader->after))
+            continue;
         reader->run_end = last;
         if (reader->consumer)
             find_run(reader, last);

@@ -2,14 +2,25 @@
 
 #include <stdlib.h>
 
+#include "base/json.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "engine/troubles.h"
 
-static void save_pins(void *context, json_t *values) {
+static void save_pin(void *context, const char *pin, json_t *entry) {
     struct engine *engine = context;
-    store_put(engine->store, SHELF_STATE, "pins", json_incref(values));
+    store_put(engine->store, SHELF_PIN, pin, json_incref(entry));
     committer_commit_soon(engine->committer);
+}
+
+static void collect_pin(void *entries, json_t *entry) {
+    json_object_set(entries, json_text_at(entry, "pin"), entry);
+}
+
+static json_t *load_pins(struct store *store) {
+    json_t *entries = json_object();
+    store_each(store, SHELF_PIN, collect_pin, entries);
+    return entries;
 }
 
 static void report(struct engine *engine, const char *problem, const char *advice) {
@@ -49,9 +60,8 @@ struct engine *engine_new(sd_event *loop, const struct network *network, struct 
     engine->lcd.loop = loop;
     engine->http = engine->lcd.http = http_new(loop, network);
     endpoints_init(&engine->lcd.endpoints, network, &network->lcd);
-    engine->lcd.pins =
-        pins_new(engine->http, &engine->lcd.endpoints, store_get(store, SHELF_STATE, "pins"),
-                 (struct pins_hooks){save_pins, on_pin_disputed, engine});
+    engine->lcd.pins = pins_new(engine->http, &engine->lcd.endpoints, load_pins(store),
+                                (struct pins_hooks){save_pin, on_pin_disputed, engine});
     engine->locator = locator_new(engine->http, network);
     registry_load(&engine->registry, store, observers);
     engine->recorder = recorder_new(&engine->registry);
@@ -114,7 +124,7 @@ uint64_t engine_forget_chain(struct engine *engine) {
     struct registry *registry = &engine->registry;
     scanner_stop(engine->scanner);
     store_delete_all(engine->store, SHELF_UNCONFIRMED);
-    store_delete(engine->store, SHELF_STATE, "pins");
+    store_delete_all(engine->store, SHELF_PIN);
     for (size_t i = 0; i < registry->contracts.count; i++)
         contract_forget(registry->contracts.items[i]);
     for (size_t i = 0; i < registry_count(registry); i++) {

@@ -110,6 +110,16 @@ static void migrate_contracts(struct store *store) {
     }
 }
 
+/* They were all one item. */
+static void migrate_pins(struct store *store) {
+    json_auto_t *values = store_get(store, SHELF_STATE, "pins");
+    const char *pin;
+    json_t *value;
+    json_object_foreach (values, pin, value)
+        store_put(store, SHELF_PIN, pin, json_pack("{s:s, s:O}", "pin", pin, "value", value));
+    store_delete(store, SHELF_STATE, "pins");
+}
+
 struct gap_sorting {
     json_t *counters, *definitions;
     struct ranges open, of_counters, of_heights;
@@ -211,12 +221,14 @@ bool migration_run(struct store *store, struct fault *fault) {
     write_coverage(&migration);
     migrate_held(store);
     migrate_contracts(store);
+    migrate_pins(store);
     store_each(store, SHELF_WATCH, collect_subject, migration.subjects);
     for (size_t i = 0; i < json_array_size(migration.subjects); i++)
         migrate_watch(&migration, json_string_value(json_array_get(migration.subjects, i)));
     json_decref(migration.subjects);
     ranges_clear(&migration.unread);
     books_upgrade(store);
+    store_note_spans(store);
     store_set_format(store);
     return store_commit(store, fault);
 }

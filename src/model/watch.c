@@ -144,7 +144,7 @@ struct counter *watch_counter(const struct watch *watch, unsigned channel) {
 const char *watch_advice(const struct watch *watch) {
     switch (watch->health) {
     case HEALTH_REJECTED:
-        return "Run 'snip52ctl add' again under the same name, with a valid viewing key or permit. "
+        return "Run 'snip52ctl setup' and sign anew, or 'snip52ctl add' again under the same name. "
                "Until then it listens on its stored seed, and would not notice a new one.";
     case HEALTH_FAILING:
         return "It listens on its stored seed and keeps trying. If this lasts, check the lcd "

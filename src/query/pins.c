@@ -10,9 +10,6 @@
 #include "base/text.h"
 #include "record/known.h"
 
-/* The member of `values` that holds the built-in values which were replaced, by pin. */
-#define OUTDATED "outdated"
-
 struct waiter {
     void (*done)(void *context, const struct fault *fault);
     void *context;
@@ -31,14 +28,14 @@ struct round {
 struct pins {
     struct http *http;
     struct endpoints *endpoints;
-    json_t *values;  /* pin -> value */
+    json_t *entries; /* pin -> {"pin", "value", "outdated": the built-in value, once replaced} */
     json_t *changes; /* pin -> value -> the endpoints that reported it */
     struct pins_hooks hooks;
     LIST_HEAD(, round) rounds;
 };
 
 const char *pins_get(const struct pins *pins, const char *pin) {
-    return json_text_at(pins->values, pin);
+    return json_text_at(json_object_get(pins->entries, pin), "value");
 }
 
 void pins_confirm(struct pins *pins, const char *pin) {
@@ -56,21 +53,22 @@ static const char *built_in(const struct pins *pins, const char *pin) {
     const char *value = token ? token->code_hash : NULL;
     if (text_equal(pin, PIN_IO_KEY) && text_equal(chain_id, known.chain_id))
         value = known.io_key;
-    return text_equal(value, json_text_at(json_object_get(pins->values, OUTDATED), pin)) ? NULL
-                                                                                         : value;
+    const char *outdated = json_text_at(json_object_get(pins->entries, pin), "outdated");
+    return text_equal(value, outdated) ? NULL : value;
 }
 
 static void set_pin(struct pins *pins, const char *pin, const char *value) {
     const char *shipped = built_in(pins, pin);
     if (pins_get(pins, pin))
         log_info("the %s has changed, and the new one is pinned", title_of(pin));
-    if (shipped && !text_equal(shipped, value)) {
-        json_auto_t *mark = json_pack("{s:{s:s}}", OUTDATED, pin, shipped);
-        json_object_update_recursive(pins->values, mark);
-    }
-    json_put_text(pins->values, pin, value);
+    if (!json_object_get(pins->entries, pin))
+        json_object_set_new(pins->entries, pin, json_pack("{s:s}", "pin", pin));
+    json_t *entry = json_object_get(pins->entries, pin);
+    if (!text_equal(shipped, value))
+        json_put_text(entry, "outdated", shipped);
+    json_put_text(entry, "value", value);
     pins_confirm(pins, pin);
-    pins->hooks.save(pins->hooks.context, pins->values);
+    pins->hooks.save(pins->hooks.context, pin, entry);
 }
 
 /* The first answer of a trusted LCD, or NULL. */
@@ -253,19 +251,19 @@ json_t *pins_trust(struct pins *pins, const json_t *values, struct fault *fault)
     return json_incref(chosen);
 }
 
-struct pins *pins_new(struct http *http, struct endpoints *endpoints, json_t *values,
+struct pins *pins_new(struct http *http, struct endpoints *endpoints, json_t *entries,
                       struct pins_hooks hooks) {
     struct pins *pins = NEW(struct pins);
     *pins = (struct pins){.http = http,
                           .endpoints = endpoints,
-                          .values = values ? values : json_object(),
+                          .entries = entries,
                           .changes = json_object(),
                           .hooks = hooks};
     return pins;
 }
 
 void pins_free(struct pins *pins) {
-    json_decref(pins->values);
+    json_decref(pins->entries);
     json_decref(pins->changes);
     free(pins);
 }

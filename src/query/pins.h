@@ -10,15 +10,15 @@
 struct pins;
 
 struct pins_hooks {
-    /* A value was pinned: keep `values`, for the next pins_new(). */
-    void (*save)(void *context, json_t *values);
+    /* A value was pinned: keep `entry`, for the next pins_new(). */
+    void (*save)(void *context, const char *pin, json_t *entry);
     /* A pinned value is disputed for the first time. */
     void (*disputed)(void *context, const char *pin);
     void *context;
 };
 
-/* Takes over `values`, which may be NULL. */
-struct pins *pins_new(struct http *http, struct endpoints *endpoints, json_t *values,
+/* Takes over `entries`: an object with each entry that was saved, under its member "pin". */
+struct pins *pins_new(struct http *http, struct endpoints *endpoints, json_t *entries,
                       struct pins_hooks hooks);
 
 /* Abort the `http` first. */

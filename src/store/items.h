@@ -7,7 +7,7 @@
 
 /* The numbers are part of the store's format. */
 enum shelf {
-    SHELF_STATE = 1,          /* "coverage", "pins", "alerts" */
+    SHELF_STATE = 1,          /* "coverage", "alerts" */
     SHELF_CONTRACT = 2,       /* by address */
     SHELF_WATCH = 3,          /* by subject */
     SHELF_CREDENTIAL = 4,     /* by subject; apart, so that they are in memory only while in use */
@@ -19,6 +19,8 @@ enum shelf {
     SHELF_HOOK = 10,          /* by name */
     SHELF_BOOKS = 11,         /* by subject, alone or with " failed" */
     SHELF_WAITING = 12,       /* by record id */
+    SHELF_PIN = 13,           /* by pin */
+    SHELF_SPAN = 14,          /* by number */
 };
 
 /* Takes over `value`. */

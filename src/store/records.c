@@ -38,26 +38,6 @@ static void bind_sealed_record(struct store *store, sqlite3_stmt *insert, const 
     database_bind_sealed(store, insert, 7, id, plain, sizeof(preamble) + (size_t)size);
 }
 
-void store_append(struct store *store, const struct new_record *record) {
-    sqlite3_stmt *insert =
-        database_change(store, "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?)");
-    if (!insert)
-        return;
-    struct tag id = seal_tag(&store->sealer, DOMAIN_ID, record->id);
-    sqlite3_bind_int64(insert, 1, (int64_t)++store->last_seq);
-    database_bind_tag(insert, 2, &id);
-    sqlite3_bind_int64(insert, 3, short_tag(store, DOMAIN_WATCH, record->keys.watch));
-    sqlite3_bind_int64(insert, 4, short_tag(store, DOMAIN_SUBJECT, record->keys.subject));
-    sqlite3_bind_int64(insert, 5, short_tag(store, DOMAIN_CHANNEL, record->keys.channel));
-    sqlite3_bind_null(insert, 6);
-    if (record->mark) {
-        struct tag mark = seal_tag(&store->sealer, DOMAIN_MARK, record->mark);
-        database_bind_tag(insert, 6, &mark);
-    }
-    bind_sealed_record(store, insert, &id, store->last_seq, record);
-    database_step(store, insert);
-}
-
 static void bind_name(struct store *store, sqlite3_stmt *statement, int parameter, uint8_t domain,
                       const char *name) {
     struct tag tag = seal_tag(&store->sealer, domain, name);
@@ -200,6 +180,63 @@ bool store_read(struct store *store, const struct record_keys *filter, uint64_t 
     return store->errors == errors;
 }
 
+static sqlite3_stmt *select_span(struct store *store, uint64_t span) {
+    sqlite3_stmt *select = select_records(store, &(struct record_keys){0});
+    sqlite3_bind_int64(select, 1, (int64_t)(span * SPAN_SEQS));
+    sqlite3_bind_int64(select, 2, (int64_t)((span + 1) * SPAN_SEQS));
+    return select;
+}
+
+static bool add_to_extent(void *extent, const struct stored_record *record) {
+    extent_add(extent, record->height, record->time);
+    return true;
+}
+
+static void note_span(struct store *store, uint64_t span) {
+    struct extent extent = EXTENT_EMPTY;
+    size_t count = 0;
+    sqlite3_stmt *select = select_span(store, span);
+    while (database_step(store, select) && visit_row(store, select, add_to_extent, &extent))
+        count++;
+    if (count > 0)
+        span_put(store, span, extent);
+}
+
+void store_note_spans(struct store *store) {
+    for (uint64_t span = 0; span < store->last_seq / SPAN_SEQS; span++)
+        note_span(store, span);
+}
+
+bool store_skip(struct store *store, struct extent wanted, uint64_t *after) {
+    uint64_t span = *after / SPAN_SEQS, end = (span + 1) * SPAN_SEQS;
+    if (end > store->committed_seq || !span_lies_outside(store, span, wanted))
+        return false;
+    *after = end;
+    return true;
+}
+
+void store_append(struct store *store, const struct new_record *record) {
+    sqlite3_stmt *insert =
+        database_change(store, "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?)");
+    if (!insert)
+        return;
+    struct tag id = seal_tag(&store->sealer, DOMAIN_ID, record->id);
+    sqlite3_bind_int64(insert, 1, (int64_t)++store->last_seq);
+    database_bind_tag(insert, 2, &id);
+    sqlite3_bind_int64(insert, 3, short_tag(store, DOMAIN_WATCH, record->keys.watch));
+    sqlite3_bind_int64(insert, 4, short_tag(store, DOMAIN_SUBJECT, record->keys.subject));
+    sqlite3_bind_int64(insert, 5, short_tag(store, DOMAIN_CHANNEL, record->keys.channel));
+    sqlite3_bind_null(insert, 6);
+    if (record->mark) {
+        struct tag mark = seal_tag(&store->sealer, DOMAIN_MARK, record->mark);
+        database_bind_tag(insert, 6, &mark);
+    }
+    bind_sealed_record(store, insert, &id, store->last_seq, record);
+    database_step(store, insert);
+    if (store->last_seq % SPAN_SEQS == 0 && !store_failure(store))
+        note_span(store, store->last_seq / SPAN_SEQS - 1);
+}
+
 static bool parse_record(void *slot, const struct stored_record *record) {
     *(json_t **)slot = json_loadb(record->json, record->size, JSON_ALLOW_NUL, NULL);
     return true;
@@ -266,5 +303,9 @@ uint64_t store_purge(struct store *store, const char *subject) {
     sqlite3_bind_int64(delete, 1, short_tag(store, DOMAIN_SUBJECT, subject));
     database_step(store, delete);
     store->scrub = true;
-    return (uint64_t)sqlite3_changes64(store->database);
+    uint64_t count = (uint64_t)sqlite3_changes64(store->database);
+    for (uint64_t span = 0; count > 0 && span < store->last_seq / SPAN_SEQS; span++)
+        if (!database_step(store, select_span(store, span)))
+            span_delete(store, span);
+    return count;
 }

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "store/store.h"
+#include "store/spans.h"
 
 /* What records are found by. In a filter, NULL matches anything. */
 struct record_keys {
@@ -26,7 +26,8 @@ struct new_record {
 /* Gives it the next seq. Its id must be new. */
 void store_append(struct store *store, const struct new_record *record);
 
-/* Gives the stored record with that seq and id another text. Its keys and its mark stay. */
+/* Gives the stored record with that seq and id another text, of the same height and time. Its keys
+ * and its mark stay. */
 void store_rewrite(struct store *store, uint64_t seq, const struct new_record *record);
 
 void store_set_mark(struct store *store, const char *id, const char *mark);
@@ -78,6 +79,12 @@ typedef bool store_visit(void *context, const struct stored_record *record);
  * `*after` is the last seq. */
 bool store_read(struct store *store, const struct record_keys *filter, uint64_t *after,
                 store_visit *visit, void *context, struct fault *fault);
+
+/* Moves `*after` past some records that lie outside `wanted`, unless they have to be read to tell.
+ */
+bool store_skip(struct store *store, struct extent wanted, uint64_t *after);
+/* Makes store_skip() work for the records of store format 1. */
+void store_note_spans(struct store *store);
 
 /* Erases a subject's records, or with NULL all. Returns how many. */
 uint64_t store_purge(struct store *store, const char *subject);

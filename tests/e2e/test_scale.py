@@ -1,0 +1,64 @@
+"""What only begins to work with thousands of watches or records. bench/ has the figures."""
+
+import itertools
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from node import ALICE, BOB, CAROL, address
+
+DAY = 24 * 60 * 60
+WATCHES_TO_SHARE = 4096
+
+
+@pytest.mark.threads
+def test_all_cores_together_find_each_notification_once(chain, token, daemon):
+    watched = [address(number) for number in range(WATCHES_TO_SHARE + 300)]
+    entries = (
+        {"contract": str(token), "address": each, "viewing_key": token.viewing_key(each)}
+        for each in watched
+    )
+    lines = "".join(json.dumps(entry) + "\n" for entry in entries)
+    daemon.run("import", "-", input=lines, timeout=600)
+    daemon.wait_live()
+    # Each batch of the matcher's has one of these, and the first and the last are among them.
+    paid = [*watched[::50], watched[-1]]
+    chain.send(*(token.transfer(BOB, each, 1) for each in paid))
+    chain.commit(
+        token.transfer(watched[1], watched[-2], 2),
+        token.batch_transfer(BOB, [(watched[2], 3), (watched[-3], 4)]),
+    )
+    daemon.wait_caught_up()
+    certain = [record for record in daemon.history() if record["kind"] == "notification"]
+    expected = [*paid, *watched[1:3], *watched[-3:-1]]
+    assert sorted(record["account"] for record in certain) == sorted(expected)
+
+
+def test_dates_and_heights_among_thousands_of_records(chain, messenger, daemon):
+    """A look back puts old records after new ones, and a purge empties whole spans of them."""
+    heights = []
+    with chain.backdated(20 * DAY, block_time=60):
+        for account, count in ((CAROL, 2100), (ALICE, 1024), (ALICE, 1), (ALICE, 1100)):
+            chain.advance(3000)
+            heights.append(chain.send(messenger.message(BOB, account, *["hello"] * count)).height)
+    chain.advance()
+    daemon.watch(messenger, ALICE, "alice", "--since", heights[1])
+    daemon.watch(messenger, CAROL, "carol", "--since", heights[0])
+
+    def date_of(height):
+        return f"{datetime.fromtimestamp(chain.time(height), UTC):%FT%TZ}"
+
+    def check(total):
+        records = daemon.history()
+        assert len(records) == total
+        for first, last in itertools.combinations_with_replacement(heights, 2):
+            within = [record for record in records if first <= record["height"] <= last]
+            assert daemon.history("--since", first, "--until", date_of(last)) == within
+            assert daemon.history("--since", date_of(first), "--until", last) == within
+        assert daemon.history("--since", heights[-1] + 1) == []
+
+    check(4225)
+    daemon.run("remove", "alice", "--purge")
+    daemon.restart()
+    check(2100)
