@@ -125,10 +125,16 @@ static uint64_t end_of_window(const struct counter *counter) {
     return MIN(counter->top, SNIP52_LEDGER_END - LOOK_AHEAD) + LOOK_AHEAD;
 }
 
+/* Those that were given up may yet come, since an LCD can understate the height of its count. */
+static uint64_t lowest_awaited(const struct counter *counter) {
+    return counter->lost.count > 0 ? counter->lost.runs[0].first
+                                   : snip52_ledger_head(counter->consumed);
+}
+
 /* A table of the past serves the present too. */
 static struct expectation *expectation_for(struct counter *counter,
                                            const struct counter_scope *scope) {
-    uint64_t first = MAX(scope->past ? 0 : snip52_ledger_head(counter->consumed),
+    uint64_t first = MAX(scope->past ? 0 : lowest_awaited(counter),
                          counter->top - MIN(counter->top, LOOK_BEHIND));
     const struct expectation *old = counter->expectation;
     if (old && old->seed_count == scope->seeds->count &&

@@ -2,6 +2,7 @@
 
 #include <sodium.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/json.h"
 #include "base/memory.h"
@@ -61,12 +62,25 @@ void seeds_keep_only(struct seeds *seeds, channel_set channels) {
     seeds->count = kept;
 }
 
+/* Takes the channel off its earlier spells of that seed, so that LCDs which differ cannot grow the
+ * list. Returns where the first of them began, or `first` if that is lower. */
+static uint64_t merge_earlier(struct seeds *seeds, unsigned channel, const uint8_t *bytes,
+                              uint64_t first) {
+    for (struct seed *seed = seeds->list; seed < seeds->list + seeds->count; seed++)
+        if (seed->channels & CHANNEL_BIT(channel) &&
+            sodium_memcmp(seed->bytes, bytes, SNIP52_SEED_SIZE) == 0) {
+            seed->channels &= ~CHANNEL_BIT(channel);
+            first = MIN(first, seed->heights.first);
+        }
+    return first;
+}
+
 bool seeds_set(struct seeds *seeds, unsigned channel, const uint8_t bytes[SNIP52_SEED_SIZE],
                struct range change) {
     struct seed *old = find_present(seeds, channel);
     if (old && sodium_memcmp(old->bytes, bytes, SNIP52_SEED_SIZE) == 0)
         return false;
-    uint64_t first = old ? change.first : 0;
+    uint64_t first = old ? merge_earlier(seeds, channel, bytes, change.first) : 0;
     if (old) {
         old->channels &= ~CHANNEL_BIT(channel);
         add(seeds, old->bytes, CHANNEL_BIT(channel),

@@ -40,6 +40,8 @@ struct watch *watch_load(const json_t *saved, struct contract *contract) {
     watch->wanted = json_incref(json_object_get(saved, "wanted"));
     watch->skipped = json_incref(json_object_get(saved, "skipped"));
     watch->verified_at = json_number_at(saved, "confirmed");
+    watch->verified_by = (uint32_t)json_number_at(saved, "by");
+    watch->verified_before = json_number_at(saved, "before");
     watch->revision = json_number_at(saved, "revision");
     watch->recheck_from = json_number_at(saved, "recheck_from");
     watch->problem = copy_string(json_text_at(saved, "rejected"));
@@ -70,6 +72,8 @@ json_t *watch_save(const struct watch *watch) {
     json_put_nonzero(saved, "by_permit", watch->by_permit);
     json_put_nonzero(saved, "muted", watch->muted);
     json_put_nonzero(saved, "confirmed", watch->verified_at);
+    json_put_nonzero(saved, "by", watch->verified_by);
+    json_put_nonzero(saved, "before", watch->verified_before);
     json_put_nonzero(saved, "revision", watch->revision);
     json_put_nonzero(saved, "recheck_from", watch->recheck_from);
     return saved;

@@ -30,10 +30,12 @@ struct watch {
     int64_t start_date;   /* what the start stands for, or 0 if it was given as a height */
     bool start_is_unsure; /* it rests on one operator's word, or the chain has not reached it */
 
-    uint64_t verified_at;  /* the seeds were right at this height */
-    uint64_t revision;     /* of the contract's channels, at that time */
-    uint64_t recheck_from; /* counters may have gone unrecognised from here on; or 0 */
-    uint64_t refresh_at;   /* by the clock; 0 until the first refresh after a start */
+    uint64_t verified_at;     /* the seeds were right at this height, */
+    uint32_t verified_by;     /* on the word of this LCD operator, or 0 if that is not known, */
+    uint64_t verified_before; /* and at this one on the word of the operator before it */
+    uint64_t revision;        /* of the contract's channels, at that time */
+    uint64_t recheck_from;    /* counters may have gone unrecognised from here on; or 0 */
+    uint64_t refresh_at;      /* by the clock; 0 until the first refresh after a start */
     unsigned refresh_failures;
     uint64_t credential_set_at; /* by the clock */
     enum health health;

@@ -362,9 +362,15 @@ void scanner_reopen_above(struct scanner *scanner, uint64_t tip) {
     if (coverage_highest_read(&scanner->coverage) <= tip)
         return;
     log_warning("the chain is at height %" PRIu64 ", below what a node had claimed", tip);
+    struct range above = {tip + 1, UINT64_MAX};
+    bool tip_is_confirmed = scanner_known_heights(scanner).tip;
     disconnect_follower(scanner);
     coverage_reopen_above(&scanner->coverage, tip);
-    recorder_retract(scanner->recorder, (struct range){tip + 1, UINT64_MAX}, UINT64_MAX);
+    /* They are unread again, and so no gap. */
+    ranges_add(&scanner->filled, above);
+    scanner->gaps_unsaved = true;
+    if (tip_is_confirmed)
+        recorder_retract(scanner->recorder, above, UINT64_MAX);
     if (scanner->checkpoint.height > tip)
         scanner->checkpoint = (struct checkpoint){0};
     /* At once: a watch that is stored next may count on these heights being unread. */
