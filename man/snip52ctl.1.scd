@@ -54,7 +54,8 @@ These go before or after the command.
 	_NAME_ defaults to the token's symbol, with _not-_ before it if it imitates
 	a built-in one. Adding a watch again under its own
 	name replaces the credential. It keeps its position, and its channels unless
-	others are given.
+	others are given. Without _NAME_, a stored credential that opens more is
+	kept.
 
 	*--channel* _CHANNEL_, which may be repeated, watches only those channels.
 	*--since* _POINT_ looks back to there instead of starting now. Without it,
@@ -79,9 +80,16 @@ These go before or after the command.
 *list*
 	List the watches by name, with their full addresses and their channels.
 
-*remove* _NAME_ [*--purge*]
-	Remove a watch and its credential. *--purge* erases its records too, and
-	also works on a watch that was removed earlier.
+*rename* _OLD_ _NEW_
+	Give a watch another name. It keeps its position, its records and their
+	acknowledgements.
+
+*remove* _NAME_ [*--purge* [*--force*]]
+	Remove a watch and its credential, and say if blocks were still unread. A
+	later *add* names the blocks that were not watched. *--purge* erases the
+	records of its account and contract, also after an earlier *remove*, and
+	never those of a live watch. It needs *--force* if a consumer or hook has
+	not acknowledged them.
 
 *refresh* [_NAME_]
 	Fetch seeds and channels now. Without _NAME_, more than 20 watches are
@@ -125,6 +133,10 @@ These go before or after the command.
 	_ADDR_, *--channel* _CHANNEL_, *--since* _POINT_, *--until* _POINT_, *--after* _SEQ_ and
 	*--limit* _COUNT_ choose among them. Both points are included, and a bare
 	*--until* date covers its day.
+
+	A watch's name also finds the records made under its earlier names.
+	*--transfers* prints one row for each movement of tokens, with its best
+	amount and its memo.
 
 	*--csv* prints UTF-8 with a byte-order mark, and a row for each, with *amount* in tokens, *base_units*, and
 	*time* in UTC. Add up only the rows whose *exact* is true. An apostrophe
@@ -176,11 +188,22 @@ These go before or after the command.
 	credentials. At any other time it does nothing.
 
 *reconcile* [_NAME_] [*--since* _POINT_]
-	Read a SNIP-20 token's own history, print it with memos, and append a record
-	for each transfer that the store lacks or has only inexactly. It starts
-	where the watch began, or at _POINT_, and leaves out blocks that are not
-	scanned yet. Without _NAME_ it goes through every watch on a token. It is
-	safe to repeat. A permit needs the *history* permission for it.
+	Read a SNIP-20 token's own history, append a record for each transfer that
+	the store lacks or has only inexactly, keep the memos, and settle possible
+	and unconfirmed records. It reads what is new since its last run, or again
+	from _POINT_, and leaves out blocks that are not scanned yet. Without _NAME_
+	it goes through every watch on a token. It is safe to repeat.
+
+	A row of an unknown kind, or one too large for the LCD to deliver, is
+	skipped and reported. It says when _POINT_ lies before the start of a
+	migrated token's history.
+
+*balance* [_NAME_]
+	Ask the token for the balance.
+
+*audit* [_NAME_]
+	Check that the exact records explain each balance's change since the watch
+	began. It appends nothing, and fails on a difference.
 
 # KEYS
 
