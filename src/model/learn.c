@@ -53,10 +53,23 @@ static bool learn_row(struct watch *watch, struct snip52_info_row *row, uint64_t
 }
 
 /* The heights at which whatever now differs may have changed. The LCD's own height cannot end them,
- * since it may understate that. */
-static struct range window_of_change(const struct watch *watch, uint64_t as_of, uint64_t tip) {
-    return (struct range){watch->verified_at - MIN(watch->verified_at, LCD_MARGIN),
-                          tip ? MIN(MAX(as_of, tip) + LCD_MARGIN, UNKNOWN_END) : UNKNOWN_END};
+ * since it may understate that. Nor can the last operator's word begin them if another now differs
+ * from it, since it may have passed old state off as new. */
+static struct range window_of_change(const struct watch *watch, const struct answers *answers,
+                                     uint64_t tip) {
+    uint64_t verified = watch->verified_at;
+    if (watch->verified_by && watch->verified_by != answers->operator_id)
+        verified = MIN(verified, watch->verified_before);
+    uint64_t last = tip ? MAX(answers->as_of, tip) + LCD_MARGIN : UNKNOWN_END;
+    return (struct range){verified - MIN(verified, LCD_MARGIN), MIN(last, UNKNOWN_END)};
+}
+
+static void note_verified(struct watch *watch, const struct answers *answers, uint64_t reached) {
+    if (watch->verified_by != answers->operator_id)
+        watch->verified_before = watch->verified_at;
+    watch->verified_by = answers->operator_id;
+    uint64_t height = answers->as_of ? MIN(answers->as_of, reached) : reached;
+    watch->verified_at = MIN(height, MAX(answers->listed_at, watch->verified_at));
 }
 
 enum learnt watch_learn(struct watch *watch, struct coverage *coverage, struct answers *answers,
@@ -70,7 +83,7 @@ enum learnt watch_learn(struct watch *watch, struct coverage *coverage, struct a
     if (answers->as_of && answers->as_of < watch->verified_at)
         return LEARNT_OUTDATED;
 
-    struct range change = window_of_change(watch, answers->as_of, known.tip);
+    struct range change = window_of_change(watch, answers, known.tip);
     bool news = false;
     for (struct snip52_info *info = answers->list; info < answers->list + answers->count; info++)
         for (size_t i = 0; i < info->count; i++)
@@ -89,7 +102,6 @@ enum learnt watch_learn(struct watch *watch, struct coverage *coverage, struct a
     if (watch->recheck_from)
         coverage_owe(coverage, &watch->needs, MAX(watch->recheck_from, watch->needs.start));
     watch->recheck_from = 0;
-    uint64_t verified_at = answers->as_of ? MIN(answers->as_of, known.reached) : known.reached;
-    watch->verified_at = MIN(verified_at, MAX(answers->listed_at, watch->verified_at));
+    note_verified(watch, answers, known.reached);
     return news ? LEARNT_NEWS : LEARNT_NOTHING_NEW;
 }

@@ -16,6 +16,7 @@ struct answers {
     /* The rows are those of a list of channels, which held up to this height. It may be lower,
      * since the list can come from another LCD or an earlier query. */
     uint64_t listed_at;
+    uint32_t operator_id; /* of the LCD that gave them; never 0 */
 };
 
 /* Only what two operators have said, or one that is believed alone. */

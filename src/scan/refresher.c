@@ -2,11 +2,13 @@
 
 #include <sodium.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/json.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/sha256.h"
 #include "base/timer.h"
 
 #define QUERY_SPACING (100 * MILLISECOND)
@@ -23,6 +25,7 @@ struct refresher {
     struct scanner *scanner;
     struct timer *timer;
     uint64_t not_before, started_at;
+    uint64_t next_lcd_at; /* when another LCD gets its turn */
     size_t cursor;
     unsigned failures; /* in a row, over all watches */
     bool asking, checking;
@@ -120,6 +123,12 @@ static bool is_recent(const struct refresher *refresher, const struct findings *
     return as_of == 0 || as_of + LCD_MARGIN >= scanner_known_heights(refresher->scanner).reached;
 }
 
+static uint32_t operator_id(const struct endpoint *endpoint) {
+    uint8_t digest[SHA256_SIZE];
+    sha256(endpoint->operator, strlen(endpoint->operator), digest);
+    return 1 + (uint32_t)(digest[0] << 16 | digest[1] << 8 | digest[2]);
+}
+
 bool refresher_apply(struct refresher *refresher, struct watch *watch, struct findings *findings,
                      uint64_t reached) {
     bool changed = set_health(watch, HEALTH_OK, NULL), is_new = watch->seeds.count == 0;
@@ -130,6 +139,7 @@ bool refresher_apply(struct refresher *refresher, struct watch *watch, struct fi
     if (findings->listed_there)
         findings->answers.listed_at =
             findings->answers.as_of ? MIN(findings->answers.as_of, known.reached) : known.reached;
+    findings->answers.operator_id = operator_id(findings->endpoint);
     enum learnt learnt =
         watch_learn(watch, scanner_coverage(refresher->scanner), &findings->answers, known);
     if (learnt == LEARNT_OUTDATED)
@@ -250,6 +260,21 @@ static void on_refreshed(void *context, const struct refreshed *refreshed) {
     TELL(refresher->registry->observers, progressed);
 }
 
+/* An LCD can pass old state off as new, so they take turns, unless one is trusted. Other queries
+ * follow only once the next LCD has answered, since it may hang. */
+static void start_refresh(struct refresher *refresher, const struct watch *watch, uint64_t now) {
+    struct endpoints *lcds = &refresher->lcd->endpoints;
+    const struct endpoint *present = endpoints_in_turn(lcds, 0);
+    if (now >= refresher->next_lcd_at && !present->trusted) {
+        refresher->next_lcd_at = now + refresher->network->refresh_interval;
+        endpoints_prefer(lcds, endpoints_in_turn(lcds, 1));
+    }
+    refresher->asking = true;
+    refresher->started_at = now;
+    refresher_refresh(refresher, watch, on_refreshed, refresher);
+    endpoints_prefer(lcds, present);
+}
+
 /* The search goes on from where it stopped, so that no watch can starve the others. */
 static void on_timer(void *context) {
     struct refresher *refresher = context;
@@ -260,9 +285,7 @@ static void on_timer(void *context) {
         soonest = MIN(soonest, watch->refresh_at);
         if (watch->refresh_at > now)
             continue;
-        refresher->asking = true;
-        refresher->started_at = now;
-        refresher_refresh(refresher, watch, on_refreshed, refresher);
+        start_refresh(refresher, watch, now);
         return;
     }
     refresher->checking = false;
@@ -281,6 +304,7 @@ struct refresher *refresher_new(sd_event *loop, const struct network *network, s
     *refresher = (struct refresher){
         .network = network, .lcd = lcd, .registry = registry, .scanner = scanner};
     refresher->timer = timer_new(loop, on_timer, refresher);
+    refresher->next_lcd_at = clock_now() + network->refresh_interval / 2;
     /* From a random place, or frequent restarts would never reach the end of a long list. */
     refresher->cursor = randombytes_random();
     refresher_wake(refresher);

@@ -4,10 +4,10 @@ import json
 from dataclasses import replace
 
 import pytest
-from outages import amounts, offline, pay, wait_status
+from outages import amounts, offline, pay, wait_refreshes, wait_status
 
 from harness import wait_until
-from node import ALICE, CAROL
+from node import ALICE, BOB, CAROL, Messenger, Notifier
 
 FAR_FUTURE = "2099-01-01T00:00:00Z"
 
@@ -94,3 +94,72 @@ def test_a_watch_that_is_added_again_retracts_nothing(chain, token, nodes, daemo
     nodes[1].rpc.start()
     wait_status(daemon, lambda status: not status["unconfirmed"])
     assert "retracted" not in kinds(daemon)
+
+
+def test_one_operator_that_moves_a_start_back_retracts_nothing(chain, token, nodes, make_daemon):
+    honest, liar = nodes
+    liar.rpc.stop()
+    daemon = make_daemon(*nodes, stall_timeout="1h")
+    daemon.watch(token, ALICE)
+    start = chain.height + 1
+    pay(token, 1)
+    daemon.wait_records(1)
+    with offline(daemon):
+        honest.rpc.stop()
+        liar.faults.stuck_at = start - 20
+        rewrite_status(liar, latest_block_time=FAR_FUTURE)
+        liar.rpc.start()
+    wait_status(daemon, lambda status: status["watches"][0]["since"] < start)
+    assert kinds(daemon) == ["notification"]
+
+
+def test_a_gap_above_the_true_tip_goes(chain, nodes, daemon):
+    with offline(daemon):
+        nodes[1].faults.chain_id = "another-1"
+        nodes[0].faults.height_lead = 1_000_000
+        nodes[0].faults.earliest = chain.height + 1_000_000
+    wait_status(daemon, lambda status: status["gaps"])
+    with offline(daemon):
+        for node in nodes:
+            node.heal()
+    wait_status(daemon, lambda status: status["ok"])
+
+
+def test_an_lcd_that_understates_its_height_loses_no_counter(chain, node, make_daemon):
+    class Backdated(Messenger):
+        def _single(self, context, account, arguments):
+            answer = super()._single(context, account, arguments)
+            answer["channel_info"]["as_of_block"] = str(start)
+            return answer
+
+    messenger, start = Backdated(chain), chain.height
+    daemon = make_daemon(node, refresh_interval="1s")
+    daemon.watch(messenger, ALICE)
+    wait_refreshes(node)
+    node.faults.stuck_at = chain.height
+    chain.send(messenger.message(BOB, ALICE, "hello"))
+    wait_status(daemon, lambda status: status["gaps"])
+    node.heal()
+    wait_until(lambda: "notification" in kinds(daemon), daemon.status)
+    wait_status(daemon, lambda status: not status["gaps"])
+
+
+def test_an_lcd_that_passes_old_state_off_as_new(chain, nodes, make_daemon):
+    class Postdated(Notifier):
+        def channel_info(self, context, account, arguments):
+            answer = super().channel_info(context, account, arguments)
+            answer["channel_info"]["as_of_block"] = str(chain.height)
+            return answer
+
+    contract = Postdated(chain, [{"channel": "turn", "mode": "txhash"}])
+    daemon = make_daemon(*nodes, refresh_interval="1s")
+    liar, honest = nodes
+    daemon.watch(contract, ALICE)
+    honest.lcd.stop()
+    liar.faults.lcd_lag = 5000
+    chain.commit(contract.change_seed(ALICE), contract.notify(BOB, ALICE, "turn", "yours"))
+    chain.advance(2000)
+    daemon.wait_caught_up()
+    wait_refreshes(liar)
+    honest.lcd.start()
+    assert len(daemon.wait_records(1)) == 1
