@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import IO, Any
 
 from stream import Player
 
+from harness import wait_until
 from harness.daemon import Daemon
 from harness.home import BUILD, CTL, Home
 from node import Endpoint, address
@@ -22,7 +24,8 @@ LONG = 3600
 @dataclass
 class Listener:
     pid: int
-    player: Player
+    players: list[Player]
+    """One for each operator."""
     output: IO[bytes]
     """A line for each notification."""
 
@@ -64,6 +67,18 @@ def watch_all(daemon: Any, token: Any, watched: Sequence[str]) -> None:
     daemon.wait_live()
 
 
+def wait_following(daemon: Any, operators: int) -> None:
+    def followed() -> int:
+        return sum(bool(each.get("following")) for each in daemon.status()["endpoints"])
+
+    wait_until(lambda: followed() == operators, f"{operators} operators to be followed")
+
+
+def wait_for_connections_to_close() -> None:
+    """The daemon keeps an idle HTTP connection for five seconds."""
+    time.sleep(6)
+
+
 def cli_output(daemon: Any) -> Any:
     reader = daemon.home.spawn(CTL, "follow", "--json", "--after", "0", stdout=subprocess.PIPE)
     return reader.popen.stdout
@@ -77,14 +92,19 @@ def socket_output(daemon: Any) -> Any:
 
 @contextlib.contextmanager
 def snip52d(
-    token: Any, watched: Sequence[str], on_disk: bool = False, read_by_cli: bool = True
+    token: Any,
+    watched: Sequence[str],
+    on_disk: bool = False,
+    read_by_cli: bool = True,
+    operators: int = 1,
 ) -> Iterator[Listener]:
-    with empty_daemon(token.chain, on_disk) as daemon:
+    with empty_daemon(token.chain, on_disk, operators) as daemon:
         watch_all(daemon.start(), token, watched)
+        wait_following(daemon, operators)
         output = cli_output(daemon) if read_by_cli else socket_output(daemon)
-        yield Listener(daemon.pid, Player(daemon.nodes[0]), output)
+        yield Listener(daemon.pid, [Player(node) for node in daemon.nodes], output)
         # A block that it had to fetch would mean that the stream was not what was measured.
-        assert not daemon.nodes[0].rpc.calls("blockchain")
+        assert not any(node.rpc.calls("blockchain") for node in daemon.nodes)
 
 
 @contextlib.contextmanager
@@ -96,4 +116,4 @@ def neutrino(token: Any, watched: Sequence[str]) -> Iterator[Listener]:
             "node", "--experimental-websocket", script, *where, stdout=subprocess.PIPE
         )
         assert process.popen.stdout.readline() == b"ready\n", process.log
-        yield Listener(process.pid, Player(node), process.popen.stdout)
+        yield Listener(process.pid, [Player(node)], process.popen.stdout)

@@ -1,44 +1,58 @@
 """One account over a long time: an idle chain, a million transactions, and days spent offline."""
 
 import time
+from dataclasses import dataclass
 from typing import Any
 
-from listeners import LONG, accounts, empty_daemon, snip52d, watch_all
+from listeners import LONG, accounts, empty_daemon, snip52d, wait_for_connections_to_close, watch_all
 from measure import cpu_seconds, duration, heading, memory_mib, row, sleeps, timed, verdict
-from stream import STRANGERS, commit_unseen, transfers
+from stream import BLOCK_SECONDS, BLOCKS_A_MINUTE, STRANGERS, commit_unseen, transfers
 
 from harness.bus import Bus
 from node import Chain, Token
 
-BLOCK_SECONDS = 6
 BLOCKS_A_DAY = 14_700
 
 
-def idle(operators: int) -> None:
-    chain = Chain()
-    with empty_daemon(chain, operators=operators) as daemon:
-        Bus(daemon.home)
-        watch_all(daemon.start(), Token(chain), accounts(1))
-        # Past the closing of the connections that the set-up used.
-        time.sleep(BLOCK_SECONDS + 1)
-        blocks = 60 // BLOCK_SECONDS
+@dataclass
+class Reading:
+    cpu: float
+    sleeps: list[int]
+    pings: int
 
-        def pongs() -> int:
-            return sum(len(node.feed.pongs) for node in daemon.nodes)
 
-        cpu, asleep, pings = cpu_seconds(daemon.pid), sleeps(daemon.pid), pongs()
-        for _ in range(blocks):
-            chain.advance()
-            time.sleep(BLOCK_SECONDS)
-        cpu, pings = cpu_seconds(daemon.pid) - cpu, pongs() - pings
-        wakes = [now - then for now, then in zip(sleeps(daemon.pid), asleep, strict=True)]
+def read(daemon: Any) -> Reading:
+    pings = sum(len(node.feed.pongs) for node in daemon.nodes)
+    return Reading(cpu_seconds(daemon.pid), sleeps(daemon.pid), pings)
+
+
+def report_idle(operators: int, before: Reading, after: Reading) -> None:
+    cpu, pings = after.cpu - before.cpu, after.pings - before.pings
+    wakes = [now - then for now, then in zip(after.sleeps, before.sleeps, strict=True)]
     name = f"Idle on {operators} {'operator' if operators == 1 else 'operators'}"
     row(f"{name}: CPU in a minute", duration(cpu), verdict("5 ms", cpu <= 0.005))
     row(
-        f"{name}: wake-ups for {blocks} blocks and {pings} pings",
+        f"{name}: wake-ups for {BLOCKS_A_MINUTE} blocks and {pings} pings",
         f"{wakes[0]} main thread, {wakes[1]} network thread",
-        verdict("only for those", max(wakes) <= operators * blocks + pings),
+        verdict("only for those", max(wakes) <= operators * BLOCKS_A_MINUTE + pings),
     )
+
+
+def idle() -> None:
+    chain = Chain()
+    token = Token(chain)
+    with empty_daemon(chain) as on_one, empty_daemon(chain, operators=2) as on_two:
+        daemons = on_one, on_two
+        for daemon in daemons:
+            Bus(daemon.home)
+            watch_all(daemon.start(), token, accounts(1))
+        wait_for_connections_to_close()
+        before = [read(daemon) for daemon in daemons]
+        for _ in range(BLOCKS_A_MINUTE):
+            chain.advance()
+            time.sleep(BLOCK_SECONDS)
+        for daemon, reading in zip(daemons, before, strict=True):
+            report_idle(len(daemon.nodes), reading, read(daemon))
 
 
 def million_transactions() -> None:
@@ -47,9 +61,10 @@ def million_transactions() -> None:
     token = Token(chain)
     with snip52d(token, accounts(1)) as listener:
         (first,) = commit_unseen(chain, transfers(token, 1000), 1000)
-        block, readings = b"".join(listener.player.frames(first)), []
+        (player,) = listener.players
+        block, readings = b"".join(player.frames(first)), []
         for height in range(first, first + 1000):
-            listener.player.play([block.replace(b'"%d"' % first, b'"%d"' % height)])
+            player.play([block.replace(b'"%d"' % first, b'"%d"' % height)])
             readings.append(memory_mib(listener.pid, "VmRSS"))
     early, late = readings[99], readings[-1]
     row(
@@ -103,8 +118,7 @@ def offline(days: int, indexer: bool) -> None:
 
 def run() -> None:
     heading("One account", "Result", "Target")
-    idle(operators=1)
-    idle(operators=2)
+    idle()
     million_transactions()
     offline(1, indexer=True)
     offline(1, indexer=False)

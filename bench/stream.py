@@ -2,15 +2,20 @@
 
 import random
 import socket
+import time
 from collections.abc import Sequence
 from typing import Any
 
 from node import Tx, address
 from node.websocket import FINAL, make_frame
 
+BLOCK_SECONDS = 6
+BLOCKS_A_MINUTE = 60 // BLOCK_SECONDS
 # Brings a transfer's frame to 7 KB.
 PADDING = 1150
 BATCH_EVERY = 10
+# CometBFT encodes each event as it sends it, which leaves about this long between two.
+FRAME_GAP = 200e-6
 TEXT = 1
 STRANGERS = [address(f"stranger {number}") for number in range(50)]
 
@@ -64,5 +69,8 @@ class Player:
         ]
 
     def play(self, frames: Sequence[bytes]) -> None:
-        for frame in frames:
+        """Without the pauses, the kernel would join the writes and hide what waking up costs."""
+        for number, frame in enumerate(frames):
+            if number:
+                time.sleep(FRAME_GAP)
             self.socket.sendall(frame)

@@ -28,10 +28,11 @@ class Cost:
 
 
 def cpu_for(listener: Listener, heights: Sequence[int], notifications: int) -> float:
-    blocks = [listener.player.frames(height) for height in heights]
+    """One operator sends a block after the other, so that they share no wake-up."""
+    turns = [(player, player.frames(height)) for height in heights for player in listener.players]
     start = cpu_seconds(listener.pid)
-    for frames in blocks:
-        listener.player.play(frames)
+    for player, frames in turns:
+        player.play(frames)
         wait_until_idle(listener.pid)
     for _ in range(notifications):
         assert listener.output.readline()
@@ -39,28 +40,34 @@ def cpu_for(listener: Listener, heights: Sequence[int], notifications: int) -> f
     return cpu_seconds(listener.pid) - start
 
 
-def costs(account_count: int, txs_a_round: int, per_block: int) -> list[Cost]:
-    """Theirs and ours: the median of several rounds, taken in turn, after one to warm up."""
+def costs(
+    account_count: int, txs_a_round: int, per_block: int, operators: Sequence[int] = (1, 2)
+) -> list[Cost]:
+    """Theirs, then ours for each count of operators: the median of rounds taken in turn."""
     chain, watched = Chain(), accounts(account_count)
     token = Token(chain)
-    with neutrino(token, watched) as theirs, snip52d(token, watched) as ours:
+    with contextlib.ExitStack() as stack:
+        listeners = [stack.enter_context(neutrino(token, watched))]
+        listeners += [stack.enter_context(snip52d(token, watched, operators=n)) for n in operators]
         rounds = []
         for _ in range(1 + ROUNDS):
             heights = commit_unseen(chain, transfers(token, txs_a_round, watched), per_block)
             owed = sum(len(chain.owed(each, since=heights[0])) for each in watched)
-            rounds.append([cpu_for(each, heights, owed) / txs_a_round for each in (theirs, ours)])
+            rounds.append([cpu_for(each, heights, owed) / txs_a_round for each in listeners])
+        # The first round only warms up.
         return [
             Cost(statistics.median(each[side] for each in rounds[1:]), memory_mib(listener.pid))
-            for side, listener in enumerate((theirs, ours))
+            for side, listener in enumerate(listeners)
         ]
 
 
 def latency_of(listener: Listener, height: int) -> float:
-    *header, transfer = listener.player.frames(height)
-    listener.player.play(header)
+    (player,) = listener.players
+    *header, transfer = player.frames(height)
+    player.play(header)
     time.sleep(0.01)
     start = time.perf_counter()
-    listener.player.play([transfer])
+    player.play([transfer])
     assert listener.output.readline()
     return time.perf_counter() - start
 
@@ -98,24 +105,37 @@ def sync_time() -> float:
         return statistics.median(timed(append_and_sync) for _ in range(LATENCY_SAMPLES))
 
 
+def shown(value: float, unit: str) -> str:
+    return f"{value:.1f} {unit}" if unit else duration(value)
+
+
 def compare(name: str, theirs: float, ours: float, target: int | None, unit: str = "") -> None:
-    shown = [f"{value:.1f} {unit}" if unit else duration(value) for value in (theirs, ours)]
     outcome = verdict(f"{target}x", theirs / ours >= target) if target else ""
-    row(name, *shown, f"{theirs / ours:.1f}x", outcome)
+    row(name, shown(theirs, unit), shown(ours, unit), f"{theirs / ours:.1f}x", outcome)
+
+
+def compare_operators(name: str, one: float, two: float, unit: str = "") -> None:
+    outcome = verdict("at most 2x", two <= 2 * one)
+    row(name, shown(one, unit), shown(two, unit), f"{two / one:.2f}x", outcome)
 
 
 def run() -> None:
-    heading("Measure", "neutrino 1.9.0", "snip52d", "Ratio", "Target")
-    theirs, ours = costs(1, txs_a_round=2000, per_block=100)
-    compare("CPU per transaction, 1 account", theirs.cpu, ours.cpu, 10)
-    compare("Peak RSS, 1 account", theirs.peak_mib, ours.peak_mib, 6, "MiB")
-    theirs, ours = costs(1, txs_a_round=100, per_block=1)
-    compare("CPU per block of one transaction, 1 account", theirs.cpu, ours.cpu, None)
-    theirs, ours = costs(1000, txs_a_round=20, per_block=20)
-    compare("CPU per transaction, 1,000 accounts", theirs.cpu, ours.cpu, 400)
+    heading("One operator", "neutrino 1.9.0", "snip52d", "Ratio", "Target")
+    theirs, busy, busy_on_two = costs(1, txs_a_round=1000, per_block=50)
+    compare("CPU per transaction, 1 account, blocks of 50", theirs.cpu, busy.cpu, 10)
+    compare("Peak RSS, 1 account", theirs.peak_mib, busy.peak_mib, 6, "MiB")
+    theirs, quiet, quiet_on_two = costs(1, txs_a_round=50, per_block=1)
+    compare("CPU per block of one transaction, 1 account", theirs.cpu, quiet.cpu, 8)
+    theirs, ours = costs(1000, txs_a_round=10, per_block=10, operators=[1])
+    compare("CPU per transaction, 1,000 accounts", theirs.cpu, ours.cpu, 640)
     reference, on_tmpfs, at_socket, on_disk = latencies()
     compare("Frame to the output of `follow`, state on tmpfs", reference, on_tmpfs, 2)
     compare("Frame to a client of the socket, state on tmpfs", reference, at_socket, 2)
     compare(
         f"To `follow`, on a disk whose sync takes {duration(sync_time())}", reference, on_disk, None
     )
+
+    heading("snip52d, 1 account", "One operator", "Two operators", "Ratio", "Target")
+    compare_operators("CPU per transaction, blocks of 50", busy.cpu, busy_on_two.cpu)
+    compare_operators("CPU per block of one transaction", quiet.cpu, quiet_on_two.cpu)
+    compare_operators("Peak RSS", busy.peak_mib, busy_on_two.peak_mib, "MiB")

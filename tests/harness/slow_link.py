@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import time
 
 from node.loop import on_loop
@@ -13,21 +14,26 @@ class SlowLink:
     """`url` leads to `port`. All connections share the bandwidth of each direction."""
 
     def __init__(self, port, bits_per_second, round_trip):
-        self._port, self._rate, self._delay = port, bits_per_second / 8, round_trip / 2
+        self._rate, self._delay = bits_per_second / 8, round_trip / 2
         self._free_at = {"up": 0.0, "down": 0.0}
-        self._server = self._listen()
-        self.url = f"http://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
+        self._servers = []
+        self.carried = 0  # bytes, in both directions
+        self.url = self.url_to(port)
 
     @on_loop
-    async def _listen(self):
-        return await asyncio.start_server(self._serve, "127.0.0.1", 0)
+    async def url_to(self, port):
+        """Puts another port behind the same link."""
+        server = await asyncio.start_server(functools.partial(self._serve, port), "127.0.0.1", 0)
+        self._servers.append(server)
+        return port.url.replace(f":{port.number}", f":{server.sockets[0].getsockname()[1]}")
 
     @on_loop
     def close(self):
-        self._server.close()
+        for server in self._servers:
+            server.close()
 
-    async def _serve(self, reader, writer):
-        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._port.number)
+    async def _serve(self, port, reader, writer):
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", port.number)
         await asyncio.gather(
             self._carry(reader, far_writer, "up"), self._carry(far_reader, writer, "down")
         )
@@ -36,6 +42,7 @@ class SlowLink:
         later = asyncio.get_running_loop().call_later
         with contextlib.suppress(ConnectionError):
             while data := await reader.read(SEGMENT):
+                self.carried += len(data)
                 start = max(self._free_at[direction], time.monotonic())
                 self._free_at[direction] = start + len(data) / self._rate
                 await asyncio.sleep(self._free_at[direction] - time.monotonic())
