@@ -25,6 +25,12 @@
 #define HEAD_LIMIT 16384
 #define RATE_LIMIT_TRIES 4
 
+/* A node writes a block's events one by one, and waking for each costs more than reading it. So
+ * after this many wake-ups in one interval, the rest gathers in the socket until its end. That is
+ * enough for a header and one transaction, which CometBFT writes in two parts, never to wait. */
+#define WAKE_UPS 3
+#define WAKE_UP_INTERVAL (10 * MILLISECOND)
+
 struct websocket {
     sd_event *loop;
     const struct websocket_handlers *handlers;
@@ -339,6 +345,7 @@ static void on_dialled(void *context, struct http_response *response) {
     curl_easy_getinfo(websocket->node, CURLINFO_ACTIVESOCKET, &socket);
     if (sd_event_add_io(websocket->loop, &websocket->node_readable, socket, EPOLLIN,
                         on_node_readable, websocket) < 0 ||
+        sd_event_source_set_ratelimit(websocket->node_readable, WAKE_UP_INTERVAL, WAKE_UPS) < 0 ||
         !open_relay(websocket))
         report_closed(websocket, "cannot set up the WebSocket's private relay");
     else
