@@ -3,11 +3,9 @@
 import collections
 import contextlib
 import re
-import ssl
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from listeners import (
@@ -49,13 +47,11 @@ class Household:
 
 @contextlib.contextmanager
 def household(token: Any, operators: int) -> Iterator[Household]:
-    """A desktop behind 10 Mbit/s, with TLS and as many authorities to load as this system has."""
+    """A desktop that reaches the nodes by TLS at 10 Mbit/s."""
     with contextlib.ExitStack() as stack:
         home = stack.enter_context(Home())
         Bus(home)
         authority = Authority(home.root / "ca.pem")
-        with authority.ca_file.open("a") as trusted:
-            trusted.write(Path(ssl.get_default_verify_paths().cafile).read_text())
         nodes = [
             stack.enter_context(Endpoint(token.chain, authority.server())) for _ in range(operators)
         ]

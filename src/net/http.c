@@ -178,10 +178,18 @@ static void set_route(CURL *easy, const struct network *network) {
     curl_easy_setopt(easy, CURLOPT_PROXY, network->proxy ? network->proxy : "");
     curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
     curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
-    const char *ca_file = network->ca_file ? network->ca_file : getenv("SSL_CERT_FILE");
-    if (ca_file) {
-        curl_easy_setopt(easy, CURLOPT_CAINFO, ca_file);
-        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+}
+
+/* Where the system keeps its authorities in a folder as well as in a bundle, curl would parse the
+ * whole bundle for every connection. From the folder it reads the one that it needs. */
+static void set_authorities(CURL *easy, const struct network *network) {
+    const char *file = network->ca_file ? network->ca_file : getenv("SSL_CERT_FILE");
+    char *folder = NULL;
+    if (!file)
+        curl_easy_getinfo(easy, CURLINFO_CAPATH, &folder);
+    if (file || folder) {
+        curl_easy_setopt(easy, CURLOPT_CAINFO, file);
+        curl_easy_setopt(easy, CURLOPT_CAPATH, folder);
     }
 }
 
@@ -227,6 +235,7 @@ static struct transfer *new_transfer(struct http *http, const char *url, uint64_
     curl_easy_setopt(transfer->easy, CURLOPT_WRITEFUNCTION, collect_body);
     curl_easy_setopt(transfer->easy, CURLOPT_WRITEDATA, transfer);
     set_route(transfer->easy, http->network);
+    set_authorities(transfer->easy, http->network);
     set_patience(transfer->easy, http->network);
     return transfer;
 }

@@ -1,5 +1,9 @@
 """Reaching a node: reconnects, certificates, forms of URL and chain ids."""
 
+import shutil
+import subprocess
+from pathlib import Path
+
 import pytest
 
 from harness import assert_delivered, wait_until
@@ -123,6 +127,26 @@ def test_endpoints_of_another_chain_are_passed_over(chain, token, make_node, mak
     assert daemon.status()["tip"] == chain.height
     asked = [request.path for stranger in strangers for request in stranger.lcd.requests]
     assert not [path for path in asked if "/query/" in path]
+
+
+def test_the_systems_authorities_are_trusted_unless_a_file_replaces_them(
+    home, token, authority, make_node, make_daemon
+):
+    system = Path("/etc/ssl/certs")
+    if not any(system.glob("*.0")) or subprocess.call(["unshare", "--mount", "true"]):
+        pytest.skip("needs a hashed folder of authorities, and the right to mount over it")
+    folder = home.root / "certs"
+    folder.mkdir()
+    for name in ("ours.pem", "ca-certificates.crt"):
+        shutil.copy(authority.ca_file, folder / name)
+    subprocess.run(["openssl", "rehash", folder], check=True, capture_output=True)
+    wrapper = ("unshare", "--mount", "sh", "-c", f'mount --bind "$0" {system} && exec "$@"', folder)
+    daemon = make_daemon(make_node(tls=authority.server()), start=False)
+    daemon.start(wrapper=wrapper).watch(token, ALICE)
+    daemon.stop()
+    daemon.configure(ca_file=Authority(home.root / "other.pem").ca_file)
+    daemon.start(wrapper=wrapper)
+    wait_for_error(daemon, "rpc", "certificate")
 
 
 def test_ssl_cert_file_names_the_authorities(token, authority, make_node, make_daemon):
