@@ -4,7 +4,14 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from listeners import LONG, accounts, empty_daemon, snip52d, wait_for_connections_to_close, watch_all
+from listeners import (
+    LONG,
+    accounts,
+    empty_daemon,
+    snip52d,
+    wait_for_connections_to_close,
+    watch_all,
+)
 from measure import cpu_seconds, duration, heading, memory_mib, row, sleeps, timed, verdict
 from stream import BLOCK_SECONDS, BLOCKS_A_MINUTE, STRANGERS, commit_unseen, transfers
 

@@ -228,10 +228,10 @@ static void *run(void *context) {
     return NULL;
 }
 
+/* Edge-triggered, so the eventfd need not be read. */
 static int on_news(sd_event_source *source, int fd, uint32_t events, void *context) {
-    (void)source, (void)events;
+    (void)source, (void)fd, (void)events;
     struct follower *follower = context;
-    eventfd_read(fd, &(eventfd_t){0});
     follower->news(follower->context);
     return 0;
 }
@@ -252,7 +252,7 @@ struct follower *follower_start(sd_event *loop, const struct network *network,
     follower->to_worker = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     follower->to_main = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (follower->to_worker < 0 ||
-        sd_event_add_io(loop, &follower->news_source, follower->to_main, EPOLLIN, on_news,
+        sd_event_add_io(loop, &follower->news_source, follower->to_main, EPOLLIN | EPOLLET, on_news,
                         follower) < 0 ||
         pthread_create(&follower->thread, NULL, run, follower) != 0) {
         log_error("cannot start the network thread: out of memory or file descriptors");

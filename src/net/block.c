@@ -1,7 +1,6 @@
 #include "net/block.h"
 
 #include <inttypes.h>
-#include <sodium.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -134,20 +133,20 @@ bool block_from_results(const struct header *header, struct view block, struct v
 }
 
 /* With its length, so that no two sequences of fields give the same bytes. */
-static void digest_bytes(crypto_generichash_state *state, const void *bytes, size_t size) {
-    crypto_generichash_update(state, (const uint8_t *)&size, sizeof(size));
-    crypto_generichash_update(state, bytes, size);
+static void digest_bytes(struct sha256_ctx *state, const void *bytes, size_t size) {
+    sha256_update(state, sizeof(size), (const uint8_t *)&size);
+    sha256_update(state, size, bytes);
 }
 
-static void digest_number(crypto_generichash_state *state, uint64_t number) {
-    crypto_generichash_update(state, (const uint8_t *)&number, sizeof(number));
+static void digest_number(struct sha256_ctx *state, uint64_t number) {
+    sha256_update(state, sizeof(number), (const uint8_t *)&number);
 }
 
-static void digest_text(crypto_generichash_state *state, const char *text) {
+static void digest_text(struct sha256_ctx *state, const char *text) {
     digest_bytes(state, text ? text : "", text ? strlen(text) + 1 : 0);
 }
 
-static void digest_emission(crypto_generichash_state *state, const struct emission *emission) {
+static void digest_emission(struct sha256_ctx *state, const struct emission *emission) {
     digest_text(state, emission->contract);
     digest_number(state, emission->count);
     for (size_t i = 0; i < emission->count; i++) {
@@ -159,8 +158,8 @@ static void digest_emission(crypto_generichash_state *state, const struct emissi
 }
 
 void block_digest(const struct header *header, const struct tx *txs, uint8_t ret[HASH_SIZE]) {
-    crypto_generichash_state state;
-    crypto_generichash_init(&state, NULL, 0, HASH_SIZE);
+    struct sha256_ctx state;
+    sha256_init(&state);
     digest_number(&state, (uint64_t)header->time);
     digest_bytes(&state, header->data_hash, HASH_SIZE);
     for (const struct tx *tx = txs; tx; tx = tx->next) {
@@ -173,7 +172,7 @@ void block_digest(const struct header *header, const struct tx *txs, uint8_t ret
         for (size_t i = 0; i < tx->emission_count; i++)
             digest_emission(&state, &tx->emissions[i]);
     }
-    crypto_generichash_final(&state, ret, HASH_SIZE);
+    sha256_finish(&state, ret);
 }
 
 json_t *block_height_params(uint64_t height) {

@@ -98,15 +98,23 @@ bool view_is_true(struct view value) {
     return begins_with(value, 't');
 }
 
-struct view_text view_text(struct view value) {
-    const char *past = begins_with(value, '"') ? past_string(value.at, value.end) : NULL;
+/* Also moves past it. */
+static struct view_text take_text(struct view *rest) {
+    const char *start = rest->at;
+    const char *past = begins_with(*rest, '"') ? past_string(start, rest->end) : NULL;
     if (!past)
         return (struct view_text){0};
-    size_t quoted_size = (size_t)(past - value.at);
-    if (!memchr(value.at, '\\', quoted_size))
-        return (struct view_text){value.at + 1, quoted_size - 2, NULL};
-    json_t *string = json_loadb(value.at, quoted_size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+    rest->at = past;
+    skip_space(rest);
+    size_t quoted_size = (size_t)(past - start);
+    if (!memchr(start, '\\', quoted_size))
+        return (struct view_text){start + 1, quoted_size - 2, NULL};
+    json_t *string = json_loadb(start, quoted_size, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
     return (struct view_text){json_string_value(string), json_string_length(string), string};
+}
+
+struct view_text view_text(struct view value) {
+    return take_text(&value);
 }
 
 void view_text_clear(struct view_text *text) {
@@ -114,8 +122,10 @@ void view_text_clear(struct view_text *text) {
 }
 
 static bool text_is(const struct view_text *text, const char *expected) {
-    return text->bytes && text->size == strlen(expected) &&
-           memcmp(text->bytes, expected, text->size) == 0;
+    size_t same = 0;
+    while (same < text->size && expected[same] && expected[same] == text->bytes[same])
+        same++;
+    return text->bytes && same == text->size && !expected[same];
 }
 
 bool view_equals(struct view value, const char *expected) {
@@ -142,12 +152,14 @@ bool view_number(struct view value, uint64_t *ret) {
 
 /* Moves from a member's name to its value, and tells which of `names` it is, or -1. */
 static bool enter_member(struct view *rest, const char *const names[], int *ret_which) {
-    AUTO(view_text_clear) struct view_text name = view_text(*rest);
+    if (!begins_with(*rest, '"'))
+        return false;
+    AUTO(view_text_clear) struct view_text name = take_text(rest);
     *ret_which = -1;
     for (int i = 0; names[i] && *ret_which < 0; i++)
         if (text_is(&name, names[i]))
             *ret_which = i;
-    return begins_with(*rest, '"') && skip_value(rest) && take(rest, ':');
+    return take(rest, ':');
 }
 
 struct view view_member(struct view object, const char *name) {

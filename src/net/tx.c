@@ -29,7 +29,7 @@ static struct emission *emission_of(struct tx *tx, const char *contract) {
     tx->emissions = grow(tx->emissions, tx->emission_count, sizeof(struct emission));
     struct emission *emission = &tx->emissions[tx->emission_count++];
     *emission = (struct emission){0};
-    snprintf(emission->contract, sizeof(emission->contract), "%s", contract);
+    memcpy(emission->contract, contract, strnlen(contract, sizeof(emission->contract) - 1));
     tx->weight += sizeof(*emission);
     return emission;
 }
