@@ -68,11 +68,15 @@ sqlite3_stmt *database_query(struct store *store, const char *sql) {
     return store->prepared[i].statement;
 }
 
+/* For a statement that runs too often to be parsed each time. */
+static void run_prepared(struct store *store, const char *sql) {
+    database_step(store, database_query(store, sql));
+}
+
 sqlite3_stmt *database_change(struct store *store, const char *sql) {
-    if (store_failure(store) ||
-        (sqlite3_get_autocommit(store->database) && !database_execute(store, "BEGIN")))
-        return NULL;
-    return database_query(store, sql);
+    if (sqlite3_get_autocommit(store->database) && !store_failure(store))
+        run_prepared(store, "BEGIN");
+    return store_failure(store) ? NULL : database_query(store, sql);
 }
 
 bool database_step(struct store *store, sqlite3_stmt *statement) {
@@ -109,7 +113,7 @@ void database_end_transaction(struct store *store) {
     for (size_t i = 0; store->prepared[i].sql; i++)
         sqlite3_reset(store->prepared[i].statement);
     if (!sqlite3_get_autocommit(store->database) && !store_failure(store))
-        database_execute(store, "COMMIT");
+        run_prepared(store, "COMMIT");
     if (!sqlite3_get_autocommit(store->database))
         sqlite3_exec(store->database, "ROLLBACK", NULL, NULL, NULL);
 }
