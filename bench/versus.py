@@ -15,7 +15,6 @@ from stream import commit_unseen, transfers
 from harness.home import BUILD
 from node import Chain, Token
 
-ROUNDS = 5
 LATENCY_SAMPLES = 200
 SAMPLES_A_TURN = 50
 
@@ -36,12 +35,12 @@ def cpu_for(listener: Listener, heights: Sequence[int], notifications: int) -> f
         wait_until_idle(listener.pid)
     for _ in range(notifications):
         assert listener.output.readline()
-    wait_until_idle(listener.pid, 0.2)
+    wait_until_idle(listener.pid, 0.1)
     return cpu_seconds(listener.pid) - start
 
 
 def costs(
-    account_count: int, txs_a_round: int, per_block: int, operators: Sequence[int] = (1, 2)
+    account_count: int, rounds: int, blocks: int, per_block: int, operators: Sequence[int] = (1, 2)
 ) -> list[Cost]:
     """Theirs, then ours for each count of operators: the median of rounds taken in turn."""
     chain, watched = Chain(), accounts(account_count)
@@ -49,14 +48,14 @@ def costs(
     with contextlib.ExitStack() as stack:
         listeners = [stack.enter_context(neutrino(token, watched))]
         listeners += [stack.enter_context(snip52d(token, watched, operators=n)) for n in operators]
-        rounds = []
-        for _ in range(1 + ROUNDS):
+        txs_a_round, taken = blocks * per_block, []
+        for _ in range(1 + rounds):
             heights = commit_unseen(chain, transfers(token, txs_a_round, watched), per_block)
             owed = sum(len(chain.owed(each, since=heights[0])) for each in watched)
-            rounds.append([cpu_for(each, heights, owed) / txs_a_round for each in listeners])
+            taken.append([cpu_for(each, heights, owed) / txs_a_round for each in listeners])
         # The first round only warms up.
         return [
-            Cost(statistics.median(each[side] for each in rounds[1:]), memory_mib(listener.pid))
+            Cost(statistics.median(each[side] for each in taken[1:]), memory_mib(listener.pid))
             for side, listener in enumerate(listeners)
         ]
 
@@ -121,12 +120,12 @@ def compare_operators(name: str, one: float, two: float, unit: str = "") -> None
 
 def run() -> None:
     heading("One operator", "neutrino 1.9.0", "snip52d", "Ratio", "Target")
-    theirs, busy, busy_on_two = costs(1, txs_a_round=1000, per_block=50)
+    theirs, busy, busy_on_two = costs(1, rounds=11, blocks=8, per_block=50)
     compare("CPU per transaction, 1 account, blocks of 50", theirs.cpu, busy.cpu, 10)
     compare("Peak RSS, 1 account", theirs.peak_mib, busy.peak_mib, 6, "MiB")
-    theirs, quiet, quiet_on_two = costs(1, txs_a_round=50, per_block=1)
+    theirs, quiet, quiet_on_two = costs(1, rounds=7, blocks=40, per_block=1)
     compare("CPU per block of one transaction, 1 account", theirs.cpu, quiet.cpu, 8)
-    theirs, ours = costs(1000, txs_a_round=10, per_block=10, operators=[1])
+    theirs, ours = costs(1000, rounds=3, blocks=1, per_block=20, operators=[1])
     compare("CPU per transaction, 1,000 accounts", theirs.cpu, ours.cpu, 640)
     reference, on_tmpfs, at_socket, on_disk = latencies()
     compare("Frame to the output of `follow`, state on tmpfs", reference, on_tmpfs, 2)
