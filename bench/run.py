@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 
 import books
+import features
 import imports
 import limited
 import live
@@ -37,6 +38,7 @@ def main(words: list[str]) -> None:
         "records": lambda: scale.many_records(shrink),
         "imports": lambda: imports.run(shrink),
         "strain": lambda: strain.run(shrink),
+        "features": lambda: features.run(shrink),
         "books": books.run,
         "library": library,
     }

@@ -19,7 +19,7 @@ struct consumer {
     enum consumer_kind kind;
     char *name;
     bool stored, enrolled;
-    uint64_t head, highest; /* no seq above `highest` has its bit set */
+    uint64_t head, highest; /* `highest` ends the last batch that has a bit set */
     uint64_t saved_head, saved_highest;
     json_t *notes;
     json_t *changed; /* the batches that are not saved yet, by item name */
@@ -67,7 +67,7 @@ static void mark(struct consumer *consumer, struct range seqs, bool acknowledged
         json_object_set_new(consumer->changed, name, item);
     }
     if (acknowledged)
-        consumer->highest = MAX(consumer->highest, seqs.last);
+        consumer->highest = MAX(consumer->highest, seqs.last | (BATCH_SEQS - 1));
 }
 
 /* Store format 1 kept the whole ledger in the consumer's own item. */
@@ -209,10 +209,12 @@ void consumer_save(struct consumer *consumer) {
             strtoull(strchr(name, '\n') + 1, NULL, 10) >= consumer->head / BATCH_SEQS)
             store_put(consumer->store, shelf, name, json_incref(item));
     json_object_clear(consumer->changed);
-    store_put(consumer->store, shelf, consumer->name,
-              json_pack("{s:s, s:I, s:I, s:O}", "name", consumer->name, "head",
-                        (json_int_t)consumer->head, "highest", (json_int_t)consumer->highest,
-                        "notes", consumer->notes));
+    if (!consumer->enrolled || consumer->kind == CONSUMER_HOOK ||
+        consumer->head != consumer->saved_head || consumer->highest != consumer->saved_highest)
+        store_put(consumer->store, shelf, consumer->name,
+                  json_pack("{s:s, s:I, s:I, s:O}", "name", consumer->name, "head",
+                            (json_int_t)consumer->head, "highest", (json_int_t)consumer->highest,
+                            "notes", consumer->notes));
     consumer->saved_head = consumer->head;
     consumer->saved_highest = consumer->highest;
     consumer->batch = NO_BATCH;

@@ -1,46 +1,47 @@
 #include "ctl/csv.h"
 
 #include <ctype.h>
-#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "base/json.h"
 #include "base/memory.h"
-#include "ctl/output.h"
+#include "record/phrase.h"
 
 /* Spreadsheets keep numbers as doubles, and round whatever is longer without a word. */
 #define DIGITS_KEPT 15
 
 static const struct column {
     const char *title;
-    const char *within, *key; /* the member; its key is the title unless given */
+    enum member member;
     bool in_tokens;
 } columns[] = {
-    {.title = "seq"},
-    {.title = "time"},
-    {.title = "watch"},
-    {.title = "kind"},
-    {.title = "channel"},
-    {"direction", .within = "transfer"},
-    {"amount", .within = "transfer", .in_tokens = true},
-    {"symbol", .within = "transfer"},
-    {"exact", .within = "transfer"},
-    {"base_units", .within = "transfer", .key = "amount"},
-    {"sender", .within = "data"},
-    {"recipient", .within = "data"},
-    {"memo", .within = "data"},
-    {.title = "summary"},
-    {.title = "height"},
-    {.title = "txhash"},
-    {.title = "account"},
-    {.title = "contract"},
-    {.title = "id"},
-    {.title = "contact"},
+    {"seq", .member = MEMBER_SEQ},
+    {"time", .member = MEMBER_TIME},
+    {"watch", .member = MEMBER_WATCH},
+    {"kind", .member = MEMBER_KIND},
+    {"channel", .member = MEMBER_CHANNEL},
+    {"direction", .member = MEMBER_DIRECTION},
+    {"amount", .member = MEMBER_AMOUNT, .in_tokens = true},
+    {"symbol", .member = MEMBER_SYMBOL},
+    {"exact", .member = MEMBER_EXACT},
+    {"base_units", .member = MEMBER_AMOUNT},
+    {"sender", .member = MEMBER_SENDER},
+    {"recipient", .member = MEMBER_RECIPIENT},
+    {"memo", .member = MEMBER_MEMO},
+    {"summary", .member = MEMBER_SUMMARY},
+    {"height", .member = MEMBER_HEIGHT},
+    {"txhash", .member = MEMBER_TXHASH},
+    {"account", .member = MEMBER_ACCOUNT},
+    {"contract", .member = MEMBER_CONTRACT},
+    {"id", .member = MEMBER_ID},
+    {"contact", .member = MEMBER_CONTACT},
 };
 
 static bool starts_formula(const char *text) {
     static const char *const signs[] = {"=", "+", "-", "@", "\uFF1D", "\uFF0B", "\uFF0D", "\uFF20"};
     text += strspn(text, " \"");
+    if (isalnum((unsigned char)*text))
+        return false;
     for (size_t i = 0; i < LENGTH(signs); i++)
         if (strncmp(text, signs[i], strlen(signs[i])) == 0)
             return true;
@@ -70,6 +71,10 @@ static void print_cell(const char *text) {
         putchar('"');
     if (starts_formula(text) || would_lose_digits(text) || would_be_converted(text))
         putchar('\'');
+    if (!quoted) {
+        fputs_unlocked(text, stdout);
+        return;
+    }
     for (const char *at = text; *at; at++) {
         putchar_unlocked(*at);
         if (*at == '"')
@@ -77,21 +82,17 @@ static void print_cell(const char *text) {
         if (*at == ';' && starts_formula(at + 1))
             putchar('\'');
     }
-    if (quoted)
-        putchar('"');
+    putchar('"');
 }
 
-static char *cell_of(const json_t *record, const struct column *column) {
-    const json_t *object = column->within ? json_object_get(record, column->within) : record;
-    const char *key = column->key ? column->key : column->title;
-    const json_t *value = json_object_get(object, key);
-    if (column->in_tokens)
-        return in_tokens(text_at(object, key), object);
-    if (json_is_integer(value))
-        return format("%" PRIu64, json_number_at(object, key));
-    if (json_is_boolean(value))
-        return copy_string(json_is_true(value) ? "true" : "false");
-    return printable_at(object, key);
+static char *cell_of(const struct record_view *record, const struct column *column) {
+    if (!column->in_tokens)
+        return record_view_text(record, column->member);
+    AUTO_FREE char *digits = record_view_text(record, column->member);
+    uint64_t decimals = 0;
+    view_number(record->members[MEMBER_DECIMALS], &decimals);
+    char *amount = phrase_amount(digits, (unsigned)decimals);
+    return amount ? amount : copy_string("");
 }
 
 static const char *after_column(size_t i) {
@@ -105,10 +106,10 @@ void csv_print_titles(void) {
         printf("%s%s", columns[i].title, after_column(i));
 }
 
-void csv_print_record(const json_t *record) {
+void csv_print_record(const struct record_view *record) {
     for (size_t i = 0; i < LENGTH(columns); i++) {
         AUTO_FREE char *text = cell_of(record, &columns[i]);
         print_cell(text);
-        fputs(after_column(i), stdout);
+        fputs_unlocked(after_column(i), stdout);
     }
 }

@@ -1,7 +1,7 @@
 /* Records as RFC 4180 rows on standard output, safe to open in a spreadsheet. */
 #pragma once
 
-#include <jansson.h>
+#include "ctl/record_view.h"
 
 void csv_print_titles(void);
-void csv_print_record(const json_t *record);
+void csv_print_record(const struct record_view *record);

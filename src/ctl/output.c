@@ -101,11 +101,11 @@ char *in_tokens(const char *digits, const json_t *token) {
     return amount ? amount : copy_string("");
 }
 
-char *local_time_of(const json_t *object) {
+char *local_time(const char *time) {
     char text[DATE_TEXT_SIZE] = "";
     int64_t date;
     struct tm fields;
-    if (date_parse(text_at(object, "time"), &date) && localtime_r(&(time_t){date}, &fields))
+    if (date_parse(time, &date) && localtime_r(&(time_t){date}, &fields))
         strftime(text, sizeof(text), "%Y-%m-%d %H:%M:%S", &fields);
     return copy_string(text);
 }

@@ -46,5 +46,5 @@ char *joined(const json_t *texts);
 /* Base units as tokens, by the `decimals` of `token`, or "". */
 char *in_tokens(const char *digits, const json_t *token);
 
-/* An object's `time` in the user's zone: "2027-01-02 13:00:05". */
-char *local_time_of(const json_t *object);
+/* A record's time in the user's zone: "2027-01-02 13:00:05". */
+char *local_time(const char *time);

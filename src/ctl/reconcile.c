@@ -15,7 +15,7 @@ static void tabulate(struct table *table, const json_t *transfer, const json_t *
     if (!table->columns)
         table_start(table, ">HEIGHT TIME ACTION >AMOUNT COUNTERPARTY RECORD MEMO");
     bool incoming = text_equal(text_at(transfer, "direction"), "in");
-    AUTO_FREE char *time = local_time_of(transfer);
+    AUTO_FREE char *time = local_time(text_at(transfer, "time"));
     AUTO_FREE char *amount = in_tokens(text_at(transfer, "amount"), result);
     AUTO_FREE char *memo = printable_at(transfer, "memo");
     table_add(table, PLAIN, "%" PRIu64, json_number_at(transfer, "height"));

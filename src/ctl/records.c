@@ -27,23 +27,22 @@ struct stream {
     json_t *contacts; /* as of the last request; JSON is printed as it comes, and needs none */
 };
 
-static enum style style_of(const json_t *record) {
-    const char *kind = text_at(record, "kind");
-    if (text_equal(kind, "gap") || text_equal(kind, "possible"))
+static enum style style_of(const struct record_view *record) {
+    struct view kind = record->members[MEMBER_KIND];
+    if (view_equals(kind, "gap") || view_equals(kind, "possible"))
         return NOTABLE;
-    return text_equal(text_at(json_object_get(record, "transfer"), "direction"), "in") ? GOOD
-                                                                                       : PLAIN;
+    return view_equals(record->members[MEMBER_DIRECTION], "in") ? GOOD : PLAIN;
 }
 
-static void tabulate(struct stream *stream, const json_t *record) {
+static void tabulate(struct stream *stream, const struct record_view *record) {
     struct table *table = &stream->table;
     if (!table->columns)
         table_start(table, ">SEQ TIME WATCH SUMMARY");
-    AUTO_FREE char *time = local_time_of(record);
-    table_add(table, PLAIN, "%" PRIu64, json_number_at(record, "seq"));
-    table_add(table, PLAIN, "%s", time);
-    table_add(table, PLAIN, "%s", text_at(record, "watch"));
-    table_add(table, style_of(record), "%s", text_at(record, "summary"));
+    AUTO_FREE char *time = record_view_text(record, MEMBER_TIME);
+    table_take(table, PLAIN, record_view_text(record, MEMBER_SEQ));
+    table_take(table, PLAIN, local_time(time));
+    table_take(table, PLAIN, record_view_text(record, MEMBER_WATCH));
+    table_take(table, style_of(record), record_view_text(record, MEMBER_SUMMARY));
     (stream->live ? table_flush : table_flush_if_long)(table);
 }
 
@@ -57,12 +56,12 @@ static void print_record(struct stream *stream, const char *text, size_t size) {
         print_json_text(text, size);
         return;
     }
-    json_auto_t *record = json_loadb(text, size, JSON_ALLOW_NUL, NULL);
-    contacts_apply(stream->contacts, record);
+    AUTO(record_view_clear) struct record_view record;
+    record_view_init(&record, text, size, stream->contacts);
     if (stream->csv)
-        csv_print_record(record);
+        csv_print_record(&record);
     else
-        tabulate(stream, record);
+        tabulate(stream, &record);
 }
 
 static bool request(struct stream *stream) {

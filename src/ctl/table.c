@@ -18,9 +18,11 @@ struct cell {
 
 static size_t width_of(const char *text) {
     size_t width = 0;
-    for (int32_t character; *text;
-         width += character <= '~' ? 1 : (size_t)utf8proc_charwidth(character))
-        text += utf8proc_iterate((const uint8_t *)text, -1, &character);
+    while (*text) {
+        int32_t character = (unsigned char)*text;
+        text += character <= '~' ? 1 : utf8proc_iterate((const uint8_t *)text, -1, &character);
+        width += character <= '~' ? 1 : (size_t)utf8proc_charwidth(character);
+    }
     return width;
 }
 
@@ -40,8 +42,11 @@ void table_start(struct table *table, const char *titles) {
 void table_add(struct table *table, enum style style, const char *pattern, ...) {
     va_list arguments;
     va_start(arguments, pattern);
-    char *text = text_vformat(TEXT_LIMIT, pattern, arguments);
+    table_take(table, style, text_vformat(TEXT_LIMIT, pattern, arguments));
     va_end(arguments);
+}
+
+void table_take(struct table *table, enum style style, char *text) {
     struct cell cell = {text, width_of(text), style};
     size_t *widest = &table->widths[table->count % table->columns];
     *widest = cell.width > *widest ? cell.width : *widest;
@@ -57,9 +62,9 @@ static void print_row(const struct table *table, const struct cell *row) {
         size_t before = table->to_the_right[column] ? slack : 0;
         owed += before;
         if (*row[column].text) {
-            printf("%*s", (int)owed, "");
+            for (; owed > 0; owed--)
+                putchar_unlocked(' ');
             print_styled(stdout, row[column].style, row[column].text);
-            owed = 0;
         }
         owed += slack - before + GUTTER;
         free(row[column].text);

@@ -19,6 +19,8 @@ void table_start(struct table *table, const char *titles);
 
 /* Adds the next cell, row after row. */
 void table_add(struct table *table, enum style style, const char *pattern, ...) PRINTF(3);
+/* The same for text that is printable already, which it takes over. */
+void table_take(struct table *table, enum style style, char *text);
 
 /* Prints and frees the rows so far. Columns keep their width for the rows that follow. */
 void table_flush(struct table *table);

@@ -14,6 +14,8 @@
 #include "store/records.h"
 
 #define SLICE (5 * MILLISECOND)
+/* Each record changes a page of every index, so records that come in a rush share a commit. */
+#define RECORD_GATHERING (50 * MILLISECOND)
 #define LOOK_BACK_DELAY (100 * MILLISECOND)
 #define LONGEST_LOOK_BACK_DELAY (30 * SECOND)
 #define SAVE_INTERVAL_LIVE (5 * MINUTE)
@@ -37,6 +39,7 @@ struct scanner {
     enum { UNSAVED_NOTHING, UNSAVED_LIVE, UNSAVED_FETCHED, UNSAVED_URGENT } unsaved;
     uint64_t saved_at;
     bool uncommitted;
+    uint64_t commit_by; /* while records are being gathered; else 0 */
 
     struct follower *follower;
     struct timer *next_slice;
@@ -289,9 +292,23 @@ static void forget_past_counters(struct scanner *scanner) {
     scanner->has_read_past = false;
 }
 
+static void commit_if_due(struct scanner *scanner, bool more_to_come) {
+    struct store *store = scanner->registry->store;
+    bool has_records = store_has_uncommitted_records(store);
+    if (has_records && more_to_come && !scanner->uncommitted) {
+        if (!scanner->commit_by)
+            scanner->commit_by = clock_now() + RECORD_GATHERING;
+        if (clock_now() < scanner->commit_by)
+            return;
+    }
+    if (has_records || scanner->uncommitted)
+        store_commit(store, NULL);
+    scanner->uncommitted = false;
+    scanner->commit_by = 0;
+}
+
 static void run_slice(void *context) {
     struct scanner *scanner = context;
-    struct store *store = scanner->registry->store;
     uint64_t deadline = clock_now() + SLICE, tip = scanner_known_heights(scanner).tip;
     if (tip && coverage_highest_read(&scanner->coverage) > tip + TOLERATED_LEAD)
         scanner_reopen_above(scanner, tip);
@@ -304,9 +321,7 @@ static void run_slice(void *context) {
         forget_past_counters(scanner);
     if (save_is_due(scanner))
         save(scanner);
-    if (scanner->uncommitted || store_has_uncommitted_records(store))
-        store_commit(store, NULL);
-    scanner->uncommitted = false;
+    commit_if_due(scanner, more);
     TELL(scanner->registry->observers, progressed);
 }
 

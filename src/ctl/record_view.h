@@ -1,0 +1,46 @@
+/* The members of a record that tables and CSV show. They are found in its text, since parsing it
+ * would take three times as long as all the rest. */
+#pragma once
+
+#include "net/json_view.h"
+
+enum member {
+    MEMBER_SEQ,
+    MEMBER_ID,
+    MEMBER_KIND,
+    MEMBER_WATCH,
+    MEMBER_ACCOUNT,
+    MEMBER_CONTRACT,
+    MEMBER_CHANNEL,
+    MEMBER_HEIGHT,
+    MEMBER_TIME,
+    MEMBER_TXHASH,
+    MEMBER_DATA,
+    MEMBER_TRANSFER,
+    MEMBER_SUMMARY,
+    MEMBER_CONTACT,
+    /* Within `transfer`. */
+    MEMBER_DIRECTION,
+    MEMBER_AMOUNT,
+    MEMBER_EXACT,
+    MEMBER_SYMBOL,
+    MEMBER_DECIMALS,
+    /* Within `data`. */
+    MEMBER_SENDER,
+    MEMBER_RECIPIENT,
+    MEMBER_MEMO,
+    MEMBER_COUNT,
+};
+
+struct record_view {
+    struct view members[MEMBER_COUNT];
+    char *with_contacts; /* the text that they point into, if that is not the caller's */
+};
+
+/* Applies `contacts` as contacts_apply() does. */
+void record_view_init(struct record_view *record, const char *text, size_t size,
+                      const json_t *contacts);
+void record_view_clear(struct record_view *record);
+
+/* A string made printable, or a whole number or flag as it is spelt; else "". */
+char *record_view_text(const struct record_view *record, enum member member);
