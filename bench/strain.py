@@ -11,7 +11,9 @@ from stream import STRANGERS, Player, commit_unseen, transfers
 
 from harness import wait_until
 from node import Chain, Messenger, Token
-from node.methods import RpcError
+
+# With fewer empty blocks between them, two gaps are reported as one.
+GAP_BRIDGE = 600
 
 
 def high_counters(number: int) -> None:
@@ -52,22 +54,16 @@ def airdrops(watches: int, count: int) -> None:
     )
 
 
-def refuse_results(node: Any, heights: set[int]) -> None:
-    def call(method: str, params: Any) -> Any:
-        if method == "block_results" and int(params["height"]) in heights:
-            raise RpcError("node is not persisting finalize block responses")
-        return answer(method, params)
-
-    answer, node.methods.call, node.faults.indexer = node.methods.call, call, False
-
-
 def scattered_gaps(watches: int, count: int) -> None:
     token = Token(Chain())
     with empty_daemon(token.chain, on_disk=True) as daemon:
         watch_all(daemon.start(), token, accounts(watches))
         daemon.stop()
-        heights = commit_unseen(token.chain, transfers(token, 2 * count), 1)
-        refuse_results(daemon.nodes[0], set(heights[::2]))
+        for tx in transfers(token, count):
+            token.chain.commit(tx)
+            token.chain.advance(GAP_BRIDGE)
+        faults = daemon.nodes[0].faults
+        faults.indexer, faults.discard_results = False, True
         with cost_to(daemon.start()) as cost:
             daemon.run("wait", timeout=LONG)
         gaps = daemon.status()["gap_count"]

@@ -31,14 +31,23 @@ static int32_t printable_form(int32_t character) {
     return character;
 }
 
+static bool is_plain(const char *bytes, size_t size) {
+    size_t at = 0;
+    while (at < size && bytes[at] >= ' ' && bytes[at] <= '~')
+        at++;
+    return at == size;
+}
+
 char *text_printable(const char *bytes, size_t size, size_t limit) {
+    if (size > 0 && size <= limit && is_plain(bytes, size))
+        return must(strndup(bytes, size));
     size_t room = size < limit / 3 ? 3 * size : limit;
     uint8_t *text = allocate(room + 8);
     size_t length = 0, cut = 0;
     for (size_t at = 0; at < size && length <= limit;) {
         if (length + strlen(ELLIPSIS) <= limit)
             cut = length;
-        if (bytes[at] >= ' ' && bytes[at] <= '~') {
+        if (is_plain(bytes + at, 1)) {
             text[length++] = (uint8_t)bytes[at++];
             continue;
         }

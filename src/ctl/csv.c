@@ -69,7 +69,8 @@ static void print_cell(const char *text) {
     bool quoted = strpbrk(text, "\",;");
     if (quoted)
         putchar('"');
-    if (starts_formula(text) || would_lose_digits(text) || would_be_converted(text))
+    if (!isalpha((unsigned char)*text) &&
+        (starts_formula(text) || would_lose_digits(text) || would_be_converted(text)))
         putchar('\'');
     if (!quoted) {
         fputs_unlocked(text, stdout);
@@ -95,21 +96,26 @@ static char *cell_of(const struct record_view *record, const struct column *colu
     return amount ? amount : copy_string("");
 }
 
-static const char *after_column(size_t i) {
-    return i + 1 < LENGTH(columns) ? "," : "\r\n";
+static void end_column(size_t i) {
+    if (i + 1 < LENGTH(columns))
+        putchar_unlocked(',');
+    else
+        fputs("\r\n", stdout);
 }
 
 /* Without a byte-order mark, Excel reads the file in the system's old code page. */
 void csv_print_titles(void) {
     fputs("\uFEFF", stdout);
-    for (size_t i = 0; i < LENGTH(columns); i++)
-        printf("%s%s", columns[i].title, after_column(i));
+    for (size_t i = 0; i < LENGTH(columns); i++) {
+        fputs(columns[i].title, stdout);
+        end_column(i);
+    }
 }
 
 void csv_print_record(const struct record_view *record) {
     for (size_t i = 0; i < LENGTH(columns); i++) {
         AUTO_FREE char *text = cell_of(record, &columns[i]);
         print_cell(text);
-        fputs_unlocked(after_column(i), stdout);
+        end_column(i);
     }
 }
