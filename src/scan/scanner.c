@@ -22,7 +22,7 @@
 #define SAVE_INTERVAL_FETCHING (2 * SECOND)
 
 /* Saving the gaps rewrites every watch, so changes that come close together are saved as one. */
-#define GAP_GATHERING (500 * MILLISECOND)
+#define GAP_GATHERING (2 * SECOND)
 #define STALLS_TO_RETRY_GAPS 20
 #define LONGEST_GAP_RETRY (24 * HOUR)
 
@@ -37,8 +37,8 @@ struct scanner {
     struct coverage coverage;
     struct checkpoint checkpoint;
     enum { UNSAVED_NOTHING, UNSAVED_LIVE, UNSAVED_FETCHED, UNSAVED_URGENT } unsaved;
+    bool uncommitted, gaps_unsaved;
     uint64_t saved_at;
-    bool uncommitted;
     uint64_t commit_by; /* while records are being gathered; else 0 */
 
     struct follower *follower;
@@ -57,7 +57,7 @@ struct scanner {
 
     struct ranges gaps;   /* of all watches, or more */
     struct ranges filled; /* and not yet taken out of the watches' gaps */
-    bool gaps_unsaved;
+    uint64_t gap_records, gap_records_after;
     struct timer *gap_timer, *retry_timer;
     uint64_t retry_pause;
 };
@@ -185,10 +185,20 @@ static void note_gap_change(struct scanner *scanner) {
         timer_start(scanner->gap_timer, GAP_GATHERING);
 }
 
+/* Those that wait for the gaps to be saved. Any commit takes them along, and moves the last seq. */
+static uint64_t count_gap_records(const struct scanner *scanner) {
+    bool wait = scanner->gap_records_after == store_last_seq(scanner->registry->store);
+    return wait ? scanner->gap_records : 0;
+}
+
 static void give_up(struct scanner *scanner, struct range heights) {
+    const struct store *store = scanner->registry->store;
+    uint64_t others = store_count_uncommitted(store) - count_gap_records(scanner);
     apply_filled(scanner);
     if (gaps_report_heights(scanner->registry, &scanner->coverage, heights))
         scanner->refresh_due(scanner->context);
+    scanner->gap_records = store_count_uncommitted(store) - others;
+    scanner->gap_records_after = store_last_seq(store);
     ranges_add(&scanner->gaps, heights);
     note_gap_change(scanner);
     plan_gap_retry(scanner);
@@ -294,7 +304,7 @@ static void forget_past_counters(struct scanner *scanner) {
 
 static void commit_if_due(struct scanner *scanner, bool more_to_come) {
     struct store *store = scanner->registry->store;
-    bool has_records = store_has_uncommitted_records(store);
+    bool has_records = store_count_uncommitted(store) > count_gap_records(scanner);
     if (has_records && more_to_come && !scanner->uncommitted) {
         if (!scanner->commit_by)
             scanner->commit_by = clock_now() + RECORD_GATHERING;

@@ -85,8 +85,8 @@ bool store_knows(struct store *store, const char *id) {
     return store_has_record(store, id) || store_has_mark(store, id);
 }
 
-bool store_has_uncommitted_records(const struct store *store) {
-    return store->last_seq > store->committed_seq;
+uint64_t store_count_uncommitted(const struct store *store) {
+    return store->last_seq - store->committed_seq;
 }
 
 uint64_t store_last_seq(const struct store *store) {

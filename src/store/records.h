@@ -37,7 +37,7 @@ void store_clear_mark(struct store *store, const char *id, const char *mark);
 /* These see uncommitted records too. */
 bool store_has_record(struct store *store, const char *id);
 bool store_has_mark(struct store *store, const char *mark);
-bool store_has_uncommitted_records(const struct store *store);
+uint64_t store_count_uncommitted(const struct store *store);
 /* Whether a record has that id, or has it as its mark. */
 bool store_knows(struct store *store, const char *id);
 /* That record, or NULL. */
