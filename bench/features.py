@@ -93,7 +93,9 @@ def migration(count: int) -> str:
         old, state = ROOT / "tests/stores/format-1", Path(daemon.home.env["XDG_STATE_HOME"])
         (state / "snip52d").mkdir(mode=0o700)
         shutil.copy(old / "secretdev-1.db", state / "snip52d")
-        daemon.home.write(daemon.home.data / "secretdev-1.key", (old / "secretdev-1.key").read_bytes())
+        daemon.home.write(
+            daemon.home.data / "secretdev-1.key", (old / "secretdev-1.key").read_bytes()
+        )
         fill(daemon, "records", count)
         os.sync()
         seconds = start(daemon)

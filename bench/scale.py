@@ -91,7 +91,9 @@ def many_accounts(shrink: int) -> None:
         )
         with asking_status(daemon) as waits:
             match_block(daemon, token, account)
-        row("Slowest `status` meanwhile", duration(max(waits)), verdict("100 ms", max(waits) <= 0.1))
+        row(
+            "Slowest `status` meanwhile", duration(max(waits)), verdict("100 ms", max(waits) <= 0.1)
+        )
         with cost_to(daemon) as cost:
             for other in accounts(10, "other"):
                 daemon.add(token, other)

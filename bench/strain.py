@@ -78,7 +78,9 @@ def scattered_gaps(watches: int, count: int) -> None:
         f"{count} scattered gaps for each of {watches} watches",
         f"{duration(cost.cpu)} CPU, of which one watch takes {duration(headers)}; "
         f"{size(cost.written)} written",
-        verdict("1.8 s for the rest, and 140 MB", cost.cpu - headers <= 1.8 and cost.written <= 140e6),
+        verdict(
+            "1.8 s for the rest, and 140 MB", cost.cpu - headers <= 1.8 and cost.written <= 140e6
+        ),
     )
 
 
