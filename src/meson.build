@@ -1,5 +1,5 @@
 libcurl = dependency('libcurl', version: '>= 7.87')
-libsystemd = dependency('libsystemd')
+libsystemd = dependency('libsystemd', version: '>= 250')
 source_root = include_directories('.')
 
 foreach folder : [
