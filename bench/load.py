@@ -13,7 +13,6 @@ from typing import Any
 
 from listeners import LONG
 from measure import cpu_seconds, duration, timed
-from stream import Player, commit_unseen
 
 from harness import wait_until
 from harness.home import BUILD, CTL
@@ -34,13 +33,6 @@ def start(daemon: Any, *wrapper: str) -> float:
 
     daemon.start(wrapper=wrapper, wait=False)
     return timed(lambda: wait_until(is_ready, "the start", LONG))
-
-
-def play_block(daemon: Any, txs: list[Any]) -> int:
-    player = Player(daemon.nodes[0])
-    (height,) = commit_unseen(daemon.nodes[0].chain, txs, len(txs))
-    player.play(player.frames(height))
-    return height
 
 
 def bytes_written(pid: int) -> int:

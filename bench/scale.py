@@ -6,15 +6,17 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from listeners import accounts, empty_daemon, watch_all
-from load import asking_status, cost_to, fill, play_block, run_silently, size, start
+from load import asking_status, cost_to, fill, run_silently, size, start
 from measure import duration, heading, memory_mib, row, verdict
-from stream import STRANGERS, transfers
+from stream import STRANGERS, Player, commit_unseen, transfers
 
 from harness.bus import Bus
 from node import Chain, Token
 
 MILLION = 1_000_000
-ROUNDS = 3
+ROUNDS = 5
+BLOCK = 10
+(ACCOUNT,) = accounts(1)
 BUS_NAMES = ("org.snip52.Listener1", "/org/snip52/Listener1", "org.snip52.Listener1")
 
 
@@ -29,42 +31,44 @@ def start_copies(daemon: Any, *wrapper: str) -> float:
     return seconds
 
 
-def add_copies(daemon: Any, token: Any, account: str, count: int) -> None:
-    watch_all(daemon.start(), token, [account])
+def add_copies(daemon: Any, token: Any, count: int) -> Any:
+    """Returns another token, with one watch."""
+    other = Token(token.chain)
+    watch_all(daemon.start(), token, [ACCOUNT])
+    daemon.watch(other, ACCOUNT, "other")
     daemon.stop()
     fill(daemon, "watches", count - 1)
+    return other
 
 
-def match_block(daemon: Any, token: Any, account: str) -> tuple[float, float]:
-    """Time and CPU for each transaction, between the records of a block's first and last."""
-    first, last = (token.transfer(STRANGERS[0], account, amount) for amount in (1, 2))
-    txs = [first, *transfers(token, 9), last]
+def match_block(daemon: Any, token: Any, other: Any) -> tuple[float, float]:
+    """Time and CPU for each transaction. A record on the other token marks the block's end."""
+    txs = [*transfers(token, BLOCK), other.transfer(STRANGERS[0], ACCOUNT, 1)]
+    player = Player(daemon.nodes[0])
+    frames = player.frames(commit_unseen(token.chain, txs, len(txs))[0])
     with daemon.connect() as client:
-        client.call("follow", account=account, channel="recvd")
-        play_block(daemon, txs)
-        client.receive()
+        client.call("follow", watch="other")
         with cost_to(daemon) as cost:
+            player.play([b"".join(frames)])
             client.receive()
-    daemon.wait_caught_up()
-    return cost.seconds / (len(txs) - 1), cost.cpu / (len(txs) - 1)
+    return cost.seconds / BLOCK, cost.cpu / BLOCK
 
 
-def match_blocks(daemon: Any, token: Any, account: str) -> tuple[float, float]:
-    rounds = [match_block(daemon, token, account) for _ in range(ROUNDS)]
-    return statistics.median_low(rounds)
+def match_blocks(daemon: Any, token: Any, other: Any) -> tuple[float, float]:
+    return statistics.median_low(match_block(daemon, token, other) for _ in range(ROUNDS))
 
 
 def cores(shrink: int) -> None:
     count = 200_000 // shrink
     heading(f"{count:,} accounts", "Result", "Target")
-    chain, (account,) = Chain(), accounts(1)
+    chain = Chain()
     token, allowed = Token(chain), sorted(os.sched_getaffinity(0))
     times = []
     with empty_daemon(chain) as daemon:
-        add_copies(daemon, token, account, count)
+        other = add_copies(daemon, token, count)
         for chosen in (allowed[:1], allowed[:2]):
             start_copies(daemon, "taskset", "--cpu-list", ",".join(map(str, chosen)))
-            times.append(match_blocks(daemon, token, account)[0])
+            times.append(match_blocks(daemon, token, other)[0])
             daemon.stop()
     one, two = times
     row(
@@ -77,26 +81,26 @@ def cores(shrink: int) -> None:
 def many_accounts(shrink: int) -> None:
     count = MILLION // shrink
     heading(f"{count:,} accounts", "Result", "Target")
-    chain, (account,) = Chain(), accounts(1)
+    chain = Chain()
     token = Token(chain)
     with empty_daemon(chain, on_disk=True) as daemon:
         Bus(daemon.home)
-        add_copies(daemon, token, account, count)
+        other = add_copies(daemon, token, count)
         row("Start, until it answers", duration(start_copies(daemon)), "")
-        seconds, cpu = match_blocks(daemon, token, account)
+        seconds, cpu = match_blocks(daemon, token, other)
         row(
             "A transaction",
             f"{duration(seconds)}, {duration(cpu)} CPU",
             verdict("250 ms for a million", seconds * shrink <= 0.25),
         )
         with asking_status(daemon) as waits:
-            match_block(daemon, token, account)
+            match_block(daemon, token, other)
         row(
             "Slowest `status` meanwhile", duration(max(waits)), verdict("100 ms", max(waits) <= 0.1)
         )
         with cost_to(daemon) as cost:
-            for other in accounts(10, "other"):
-                daemon.add(token, other)
+            for account in accounts(10, "newcomer"):
+                daemon.add(token, account)
         row("One more `add`", f"{duration(cost.cpu / 10)} CPU", "")
         row("`list --json`", duration(run_silently(daemon, "list", "--json").seconds), "")
         row("D-Bus: a page of 1,000 watches", call_bus(daemon, "ListWatches", "su", "", 1000), "")
@@ -144,12 +148,12 @@ def acknowledging(daemon: Any, distance: int) -> None:
 def many_records(shrink: int) -> None:
     count = MILLION // shrink
     heading(f"{count:,} records", "Result", "Target")
-    chain, (account,) = Chain(), accounts(1)
+    chain = Chain()
     token = Token(chain)
     with empty_daemon(chain, on_disk=True) as daemon:
         Bus(daemon.home)
-        watch_all(daemon.start(), token, [account])
-        chain.send(token.transfer(STRANGERS[0], account, 1_250_000))
+        watch_all(daemon.start(), token, [ACCOUNT])
+        chain.send(token.transfer(STRANGERS[0], ACCOUNT, 1_250_000))
         daemon.wait_records(1)
         daemon.stop()
         fill(daemon, "records", count - 1)

@@ -5,7 +5,7 @@ import selectors
 from typing import Any
 
 from listeners import LONG, accounts, empty_daemon, watch_all
-from load import Cost, asking_status, cost_to, play_block, size, start
+from load import Cost, asking_status, cost_to, size, start
 from measure import duration, heading, memory_mib, row, timed, verdict
 from stream import STRANGERS, Player, commit_unseen, transfers
 
@@ -14,6 +14,13 @@ from node import Chain, Messenger, Token
 
 # With fewer empty blocks between them, two gaps are reported as one.
 GAP_BRIDGE = 600
+
+
+def play_block(daemon: Any, txs: list[Any]) -> int:
+    player = Player(daemon.nodes[0])
+    (height,) = commit_unseen(daemon.nodes[0].chain, txs, len(txs))
+    player.play(player.frames(height))
+    return height
 
 
 def high_counters(number: int) -> None:
@@ -72,7 +79,7 @@ def cost_of_gaps(watches: int, count: int) -> Cost:
 
 
 def scattered_gaps(watches: int, count: int) -> None:
-    """The headers between the gaps cost the same for any number of watches, so they are set apart."""
+    """The headers in between cost the same for any number of watches, and are set apart."""
     cost, headers = cost_of_gaps(watches, count), cost_of_gaps(1, count).cpu
     row(
         f"{count} scattered gaps for each of {watches} watches",

@@ -42,6 +42,10 @@ void snip52_id_message_for_counter(struct snip52_id_message *message,
 void snip52_id(const struct snip52_id_key *key, const struct snip52_id_message *message,
                uint8_t ret[SNIP52_ID_SIZE]);
 
+/* The same for several messages, in less time for each. */
+void snip52_ids(const struct snip52_id_key *key, const struct snip52_id_message *const messages[],
+                size_t count, uint8_t ret[][SNIP52_ID_SIZE]);
+
 /* What the key of an event attribute announces. */
 struct snip52_attribute_key {
     uint8_t id[SNIP52_ID_SIZE]; /* for "snip52:<base64 id>" */

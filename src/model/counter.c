@@ -168,15 +168,14 @@ bool counter_prepare(struct counter *counter, const struct counter_scope *scope,
     if (expectation->end >= end)
         return true;
     make_room(expectation, end);
-    uint16_t *mark =
-        expectation->marks + (expectation->end - expectation->first) * expectation->seed_count;
+    size_t at = (expectation->end - expectation->first) * expectation->seed_count;
     for (uint64_t made = 0; expectation->end < end; expectation->end++) {
         if (made++ % NUMBERS_PER_CLOCK_READING == 0 && clock_now() > deadline)
             return false;
         for (size_t i = 0; i < expectation->seed_count; i++) {
             uint8_t id[SNIP52_ID_SIZE];
             id_of(&scope->seeds->list[i], scope, expectation->end, id);
-            *mark++ = mark_of(id);
+            expectation->marks[at++] = mark_of(id);
         }
     }
     return true;

@@ -164,13 +164,16 @@ static void open_each(const struct plan *plan, struct watch *watch, const struct
 static void match_txhash(const struct plan *plan, struct watch *watch, const struct seed *seed,
                          struct finds *finds) {
     channel_set channels = plan->txhash_channels & seed_channels_at(seed, plan->tx->height);
-    for (; channels; channels &= channels - 1) {
-        unsigned channel = (unsigned)__builtin_ctzll(channels);
-        uint8_t id[SNIP52_ID_SIZE];
-        snip52_id(&seed->key, &plan->messages[channel], id);
-        if (passes_sieve(plan, id))
-            open_each(plan, watch, seed, channel, id, finds);
-    }
+    const struct snip52_id_message *messages[CHANNELS_MAX];
+    uint8_t ids[CHANNELS_MAX][SNIP52_ID_SIZE];
+    size_t count = 0;
+    for (channel_set rest = channels; rest; rest &= rest - 1)
+        messages[count++] = &plan->messages[__builtin_ctzll(rest)];
+    if (count > 0)
+        snip52_ids(&seed->key, messages, count, ids);
+    for (size_t i = 0; i < count; i++, channels &= channels - 1)
+        if (passes_sieve(plan, ids[i]))
+            open_each(plan, watch, seed, (unsigned)__builtin_ctzll(channels), ids[i], finds);
 }
 
 static void match_bloom(const struct plan *plan, struct watch *watch, const struct bloom *bloom,

@@ -6,12 +6,14 @@
 #include <nettle/sha2.h>
 #include <sodium.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "channel_private.h"
 
 #define KEY_PREFIX "snip52:"
 #define INNER_PAD 0x36
 #define OUTER_PAD 0x5c
+#define SIDE_BY_SIDE 4
 
 static void absorb_key(const uint8_t seed[SNIP52_SEED_SIZE], uint8_t pad, uint32_t ret_state[8]) {
     uint8_t block[SHA256_BLOCK_SIZE];
@@ -43,21 +45,61 @@ static void pad(void *text, size_t size) {
     memcpy(bytes + padded_size(size) - sizeof(bits), &bits, sizeof(bits));
 }
 
-static void finish_hash(const uint32_t state[8], const void *padded, size_t size, uint8_t *ret) {
-    struct sha256_ctx hash;
-    memcpy(hash.state, state, sizeof(hash.state));
-    hash.count = hash.index = 0;
-    sha256_update(&hash, padded_size(size), padded);
+static void resume_hash(struct sha256_ctx *hash, const uint32_t state[8]) {
+    memcpy(hash->state, state, sizeof(hash->state));
+    hash->count = hash->index = 0;
+}
+
+static void read_hash(const struct sha256_ctx *hash, uint8_t *ret) {
     for (size_t i = 0; i < 8; i++)
-        memcpy(ret + sizeof(uint32_t) * i, &(uint32_t){htobe32(hash.state[i])}, sizeof(uint32_t));
+        memcpy(ret + sizeof(uint32_t) * i, &(uint32_t){htobe32(hash->state[i])}, sizeof(uint32_t));
 }
 
 void snip52_id(const struct snip52_id_key *key, const struct snip52_id_message *message,
                uint8_t ret[SNIP52_ID_SIZE]) {
+    struct sha256_ctx hash;
     uint8_t inner[SHA256_BLOCK_SIZE];
     pad(inner, SHA256_DIGEST_SIZE);
-    finish_hash(key->inner, message->text, message->size, inner);
-    finish_hash(key->outer, inner, SHA256_DIGEST_SIZE, ret);
+    resume_hash(&hash, key->inner);
+    sha256_update(&hash, padded_size(message->size), (const uint8_t *)message->text);
+    read_hash(&hash, inner);
+    resume_hash(&hash, key->outer);
+    sha256_update(&hash, SHA256_BLOCK_SIZE, inner);
+    read_hash(&hash, ret);
+}
+
+/* Each step is taken for all messages before the next. A compression has to wait for the one before
+ * it in the same hash, but the processor can overlap it with another's. */
+static void make_ids(const struct snip52_id_key *key,
+                     const struct snip52_id_message *const messages[], size_t count,
+                     uint8_t ret[][SNIP52_ID_SIZE]) {
+    struct sha256_ctx hashes[SIDE_BY_SIDE];
+    uint8_t inner[SIDE_BY_SIDE][SHA256_BLOCK_SIZE];
+    size_t longest = 0;
+    for (size_t i = 0; i < count; i++) {
+        resume_hash(&hashes[i], key->inner);
+        pad(inner[i], SHA256_DIGEST_SIZE);
+        longest = MAX(longest, padded_size(messages[i]->size));
+    }
+    for (size_t at = 0; at < longest; at += SHA256_BLOCK_SIZE)
+        for (size_t i = 0; i < count; i++)
+            if (at < padded_size(messages[i]->size))
+                sha256_update(&hashes[i], SHA256_BLOCK_SIZE,
+                              (const uint8_t *)messages[i]->text + at);
+    for (size_t i = 0; i < count; i++) {
+        read_hash(&hashes[i], inner[i]);
+        resume_hash(&hashes[i], key->outer);
+    }
+    for (size_t i = 0; i < count; i++)
+        sha256_update(&hashes[i], SHA256_BLOCK_SIZE, inner[i]);
+    for (size_t i = 0; i < count; i++)
+        read_hash(&hashes[i], ret[i]);
+}
+
+void snip52_ids(const struct snip52_id_key *key, const struct snip52_id_message *const messages[],
+                size_t count, uint8_t ret[][SNIP52_ID_SIZE]) {
+    for (size_t done = 0; done < count; done += SIDE_BY_SIDE)
+        make_ids(key, messages + done, MIN(count - done, SIDE_BY_SIDE), ret + done);
 }
 
 void s52_txhash_text(const uint8_t txhash[SNIP52_TXHASH_SIZE], char ret[2 * SNIP52_TXHASH_SIZE]) {

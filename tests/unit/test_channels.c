@@ -233,10 +233,17 @@ static void ids_are_plain_hmac_at_every_length(UNUSED void **state) {
         struct snip52_id_message messages[2];
         snip52_id_message_for_tx(&messages[0], channel, id);
         snip52_id_message_for_counter(&messages[1], channel, 7);
-        for (size_t i = 0; i < 2; i++) {
+        const struct snip52_id_message *several[7];
+        uint8_t together[7][SNIP52_ID_SIZE];
+        for (size_t i = 0; i < 7; i++)
+            several[i] = &messages[i % 2];
+        snip52_ids(&key, several, 7, together);
+        for (size_t i = 0; i < 7; i++) {
             uint8_t ours[SNIP52_ID_SIZE], theirs[SNIP52_ID_SIZE];
-            snip52_id(&key, &messages[i], ours);
-            crypto_auth_hmacsha256(theirs, (const uint8_t *)texts[i], strlen(texts[i]), seed);
+            snip52_id(&key, several[i], ours);
+            crypto_auth_hmacsha256(theirs, (const uint8_t *)texts[i % 2], strlen(texts[i % 2]),
+                                   seed);
+            assert_memory_equal(together[i], theirs, SNIP52_ID_SIZE);
             assert_memory_equal(ours, theirs, SNIP52_ID_SIZE);
         }
     }
