@@ -1,6 +1,7 @@
 #include "net/address.h"
 
 #include <ctype.h>
+#include <libpsl.h>
 #include <snip52/encoding.h>
 #include <stdlib.h>
 #include <string.h>
@@ -111,10 +112,9 @@ static char *operator_key(const char *host, const char *port_suffix) {
     size_t length = strlen(host);
     AUTO_FREE char *name = must(strndup(host, host[length - 1] == '.' ? length - 1 : length));
     const char *last_dot = strrchr(name, '.');
-    if (!last_dot || !isalpha((unsigned char)last_dot[1]))
-        return format("%s%s", name, port_suffix);
-    const char *dot_before = memrchr(name, '.', (size_t)(last_dot - name));
-    return copy_string(dot_before ? dot_before + 1 : name);
+    bool is_name = last_dot && isalpha((unsigned char)last_dot[1]);
+    const char *domain = is_name ? psl_registrable_domain(psl_builtin(), name) : NULL;
+    return domain ? copy_string(domain) : format("%s%s", name, port_suffix);
 }
 
 static void read_path(struct address *address, CURLU *url, bool socket_scheme) {

@@ -18,7 +18,7 @@ struct address {
     char *socket_path;          /* the written path, if the URL was a WebSocket's; else NULL */
     struct curl_slist *headers; /* the password is one of them */
     char *name;                 /* for people to see */
-    char *operator_key; /* the last two labels of a domain name, or else the host and port */
+    char *operator_key;         /* the registered domain of a name, or else the host and port */
     char **secrets;
     size_t secret_count;
 };

@@ -1,5 +1,5 @@
 net_dependencies = [base, event_loop, libcurl, nettle, dependency('threads'),
-  dependency('libwebsockets')]
+  dependency('libpsl'), dependency('libwebsockets')]
 net = declare_dependency(
   link_with: static_library('net',
     'address.c', 'block.c', 'endpoint.c', 'http.c', 'json_view.c', 'pace.c', 'quorum.c', 'rest.c',

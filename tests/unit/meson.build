@@ -30,6 +30,7 @@ if not get_option('library_only')
   unit_tests += {
     'base': base,
     'coverage': model,
+    'operators': net,
     'pace': net,
     'frame': [feed, declare_dependency(sources: 'plain_frame.c')],
   }
