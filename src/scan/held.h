@@ -1,8 +1,10 @@
-/* Blocks with counter-mode attributes that arrived while a lower height was unread.
+/* Blocks with counter-mode attributes that arrived while a lower height was open.
  *
  * A counter can only be recognised near the ones before it, so these are matched again, in the
- * chain's order, once everything below them is read. They wait in the store: their own height
- * counts as read, and fetching it again would tell the node which contract we watch. */
+ * chain's order, once everything below them is read. A confirmed block is matched a last time once
+ * everything below it is confirmed too, since one operator may have left counters out. They wait in
+ * the store: their own height counts as read, and fetching it again would tell the node which
+ * contract we watch. */
 #pragma once
 
 #include "feed/queue.h"

@@ -55,7 +55,7 @@ def test_status_fits_80_columns_and_list_has_whole_addresses(token, daemon):
 
 def test_reconcile_before_any_block_is_scanned(token, daemon):
     daemon.watch(token, ALICE)
-    assert "nothing to compare until block 101" in daemon.run("reconcile").stdout
+    assert "nothing new to compare until block 101" in daemon.run("reconcile").stdout
 
 
 def test_a_mistyped_year_is_refused(token, daemon):

@@ -3,7 +3,7 @@
 import pytest
 from outages import hold_catch_up, offline, wait_refreshes, wait_state, wait_status
 
-from harness import assert_delivered
+from harness import assert_delivered, wait_until
 from node import ALICE, BOB, CAROL
 
 
@@ -61,6 +61,32 @@ def test_a_held_counter_survives_a_restart_without_its_block(chain, node, messen
         node.rpc.requests.clear()
     assert len(daemon.settled(ALICE, CAROL)) == 102
     assert f"tx.height={live}" not in {params["query"] for _, params in node.rpc.calls("tx_search")}
+
+
+def test_a_counter_far_ahead_of_what_one_operator_left_out(
+    chain, node, messenger, make_node, make_daemon, tell
+):
+    honest = make_node(), make_node()
+    daemon = make_daemon(node, *honest, stall_timeout="10s")
+    daemon.watch(messenger, ALICE)
+    daemon.watch(messenger, CAROL)
+    for each in daemon.nodes:
+        each.lcd.stop()  # or it would say where the counter stands
+    for each in honest:
+        each.rpc.stop()
+    node.faults.lie = "stripped"
+    tell(40)
+    wait_status(daemon, lambda status: status["unconfirmed"])
+    node.heal()
+    hold_catch_up(honest[0])
+    honest[0].rpc.start()
+    wait_until(lambda: len(honest[0].feed.subscriptions) == 2, "the second operator")
+    chain.commit(messenger.message(BOB, ALICE, "live"), messenger.message(BOB, CAROL, "shows that"))
+    wait_until(lambda: any(not r.get("unconfirmed") for r in daemon.history()), "its confirmation")
+    honest[0].heal()
+    honest[1].rpc.start()
+    wait_status(daemon, lambda status: not status["unconfirmed"])
+    daemon.settled(ALICE, CAROL)
 
 
 def test_a_counter_is_no_gap_before_its_block_is_scanned(node, messenger, make_daemon, tell):

@@ -179,13 +179,13 @@ class Busy(Token):
         return {"transaction_history": {"txs": rows, "total": 10**7}}
 
 
-def test_history_rows(chain, daemon):
+def test_history_rows_have_no_limit(chain, node, daemon):
     chain.advance(3000)
     daemon.watch(Busy(chain), ALICE)
-    with growing_less_than(128, daemon):
-        daemon.run("reconcile", "--since", chain.height - 1998, timeout=300)
-        refusal = daemon.run("reconcile", "--since", 1, status=1, timeout=300).stderr
-    assert "over 200000 transfers; give a later --since" in refusal
+    with growing_less_than(32, daemon):
+        result = daemon.ctl("reconcile", "--since", 1, timeout=300)
+    assert (result["from"], result["appended"]) == (1, 0)
+    assert sum("transaction_history" in query for query in node.lcd.queries()) >= 3000
 
 
 def test_names_keys_and_symbols(chain, daemon):
