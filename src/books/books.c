@@ -79,6 +79,7 @@ struct range books_unwatched(const struct books *books, const struct watch *watc
 
 uint64_t books_purge(struct books *books, const char *subject) {
     bookmark_erase(store_of(books), subject);
+    recorder_forget(books->workspace.recorder, subject);
     return store_purge(store_of(books), subject);
 }
 

@@ -29,11 +29,23 @@ struct completion {
     struct queue *queue;
 };
 
+/* Had a second operator shown it too, the recorder would have taken it back by now. */
+static bool is_refuted(const struct completer *completer, const struct watch *watch,
+                       const json_t *record) {
+    const struct coverage *coverage = scanner_coverage(completer->workspace->scanner);
+    uint64_t height = json_number_at(record, "height");
+    return json_flag_at(record, "unconfirmed") &&
+           coverage_interest(coverage, &watch->needs, coverage_common_interest(coverage, height),
+                             height) == INTEREST_NONE;
+}
+
 void completer_release(struct completer *completer, const struct watch *watch) {
     json_auto_t *records =
         waiting_take(completer->waiting, watch->subject, (struct range){0, UINT64_MAX});
     for (size_t i = 0; i < json_array_size(records); i++)
-        recorder_append(completer->workspace->recorder, watch, json_array_get(records, i), NULL);
+        if (!is_refuted(completer, watch, json_array_get(records, i)))
+            recorder_append(completer->workspace->recorder, watch, json_array_get(records, i),
+                            NULL);
     if (json_array_size(records) == 0)
         return;
     committer_commit_soon(completer->workspace->committer);

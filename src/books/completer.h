@@ -11,5 +11,5 @@ struct completer *completer_new(struct workspace *workspace, struct waiting *wai
 /* Close the workspace first. */
 void completer_free(struct completer *completer);
 
-/* Stores the watch's waiting records as they are. */
+/* Stores the watch's waiting records as they are, unless a second operator has refuted them. */
 void completer_release(struct completer *completer, const struct watch *watch);

@@ -1,7 +1,6 @@
 #include "books/doubts.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/json.h"
@@ -11,6 +10,7 @@
 
 struct doubt {
     uint64_t height, seq;
+    bool surely_moved;
 };
 
 struct doubts doubts_new(struct store *store, const char *subject) {
@@ -30,12 +30,11 @@ static int compare_doubts(const void *a, const void *b) {
 }
 
 static void add_doubt(struct doubts *doubts, const json_t *record) {
-    struct doubt doubt = {json_number_at(record, "height"), doubts->last_doubt};
+    struct doubt doubt = {json_number_at(record, "height"), doubts->last_doubt,
+                          doubt_surely_moved(record)};
     doubts->unsorted |= doubts->count > 0 && doubts->list[doubts->count - 1].height > doubt.height;
     doubts->list = grow(doubts->list, doubts->count, sizeof(doubt));
     doubts->list[doubts->count++] = doubt;
-    if (json_object_get(record, "transfer") && !json_flag_at(record, "unconfirmed"))
-        doubts->highest_certain = MAX(doubts->highest_certain, doubt.height);
 }
 
 bool doubts_update(struct doubts *doubts, uint64_t deadline) {
@@ -72,6 +71,13 @@ uint64_t doubts_next_height(const struct doubts *doubts, uint64_t first) {
     return position < doubts->count ? doubts->list[position].height : UINT64_MAX;
 }
 
+uint64_t doubts_highest_sure(const struct doubts *doubts, const struct ranges *heights) {
+    for (size_t i = doubts->count; i-- > 0;)
+        if (doubts->list[i].surely_moved && ranges_run_at(heights, doubts->list[i].height))
+            return doubts->list[i].height;
+    return 0;
+}
+
 json_t *doubts_at(const struct doubts *doubts, uint64_t height) {
     AUTO_FREE char *mark = mark_of_doubt(doubts->subject);
     json_t *records = json_array();
@@ -83,6 +89,10 @@ json_t *doubts_at(const struct doubts *doubts, uint64_t height) {
             json_array_append(records, record);
     }
     return records;
+}
+
+bool doubt_surely_moved(const json_t *doubt) {
+    return json_object_get(doubt, "transfer") && !json_flag_at(doubt, "unconfirmed");
 }
 
 struct range gap_heights(const json_t *gap) {

@@ -10,8 +10,7 @@
 struct doubts {
     struct store *store;
     const char *subject;
-    json_t *gaps;             /* their records */
-    uint64_t highest_certain; /* of the heights at which two operators showed a transfer */
+    json_t *gaps; /* their records */
 
     /* Private. */
     struct doubt *list; /* by height */
@@ -31,7 +30,13 @@ bool doubts_update(struct doubts *doubts, uint64_t deadline);
 /* The lowest height from `first` on that has had a doubt, or UINT64_MAX. */
 uint64_t doubts_next_height(const struct doubts *doubts, uint64_t first);
 
+/* The highest of these heights with a doubt that surely moved tokens, or 0. */
+uint64_t doubts_highest_sure(const struct doubts *doubts, const struct ranges *heights);
+
 /* The records of that height that are still doubts, as an array. */
 json_t *doubts_at(const struct doubts *doubts, uint64_t height);
+
+/* Whether two operators showed its transfer, so that only the amount is in doubt. */
+bool doubt_surely_moved(const json_t *doubt);
 
 struct range gap_heights(const json_t *gap);

@@ -19,8 +19,9 @@ struct reconciling {
     struct reply reply;
     struct store *store;
     struct doubts doubts;
-    struct ranges wanted; /* the heights to settle */
-    struct range heights; /* from the first of them to the last */
+    struct ranges wanted;  /* the heights to settle */
+    struct range heights;  /* from the first of them to the last */
+    uint64_t settled_from; /* with the readings before it */
     struct ranges unsure;
     uint64_t newest; /* row's height */
     uint64_t next;   /* height to look for a doubt at, once the history is read */
@@ -116,13 +117,10 @@ static void move_bookmark(const struct reconciling *job, const struct watch *wat
         bookmark_set_read(job->store, watch->subject, read);
 }
 
-/* An earlier reading has settled what lies below this one, unless a gap or a doubt drew it back. */
 static void close_heights(const struct reconciling *job, struct watch *watch) {
     move_bookmark(job, watch);
     AUTO(ranges_clear) struct ranges settled = {0};
-    ranges_add(&settled,
-               (struct range){job->request.since ? job->heights.first : watch->needs.start,
-                              job->heights.last});
+    ranges_add(&settled, (struct range){job->settled_from, job->heights.last});
     ranges_remove_all(&settled, &job->unsure);
     for (size_t i = 0; i < settled.count; i++)
         scanner_settle(job->errand.workspace->scanner, watch, settled.runs[i]);
@@ -186,13 +184,13 @@ static json_t *describe(const struct reconciling *job, const struct watch *watch
     return result;
 }
 
-static uint64_t highest_certain_waiting(const struct reconciling *job) {
+static uint64_t highest_sure_waiting(const struct reconciling *job) {
     const struct queue *queue = waiting_queue(job->waiting, job->errand.subject);
     uint64_t highest = 0;
     const char *id;
     json_t *record;
     json_object_foreach (queue ? queue->records : NULL, id, record)
-        if (json_object_get(record, "transfer") && !json_flag_at(record, "unconfirmed") &&
+        if (doubt_surely_moved(record) &&
             ranges_run_at(&job->wanted, json_number_at(record, "height")))
             highest = MAX(highest, json_number_at(record, "height"));
     return highest;
@@ -200,10 +198,10 @@ static uint64_t highest_certain_waiting(const struct reconciling *job) {
 
 /* Behind a balancer, the history may be from another backend than the height was. */
 static bool check_newest(const struct reconciling *job, struct fault *fault) {
-    uint64_t certain = job->doubts.highest_certain;
-    certain = MAX(ranges_run_at(&job->wanted, certain) ? certain : 0, highest_certain_waiting(job));
-    return certain <= job->newest || ranges_run_at(&job->unsure, certain) ||
-           errand_fail_for_lag(&job->errand, certain, fault);
+    uint64_t stored = doubts_highest_sure(&job->doubts, &job->wanted);
+    uint64_t waiting = highest_sure_waiting(job), sure = MAX(stored, waiting);
+    return sure <= job->newest || ranges_run_at(&job->unsure, sure) ||
+           errand_fail_for_lag(&job->errand, sure, fault);
 }
 
 static void on_history_read(void *context, const struct history_summary *history,
@@ -252,6 +250,9 @@ static uint64_t choose_heights(struct reconciling *job, const struct watch *watc
         (struct range){job->request.since ? job->request.since : first_unsettled(job, watch),
                        errand_last_height(errand, watch)};
     ranges_add(&job->wanted, job->heights);
+    /* Earlier readings have settled what lies below, back to the start as it is now. A rescan may
+     * move that back before this one ends. */
+    job->settled_from = job->request.since ? job->heights.first : watch->needs.start;
     uint64_t beyond = doubts_next_height(&job->doubts, errand->as_of + 1);
     return beyond <= errand->scanned ? beyond : 0;
 }

@@ -85,14 +85,22 @@ static void number_rows(struct block *block) {
             }
 }
 
-/* Of equal incoming movements, the next whose record says that there is a memo. */
+static const char *history_id_in(const json_t *record) {
+    return json_text_at(json_object_get(record, "data"), "history_id");
+}
+
+/* Of equal incoming movements, the next whose notification says that there is a memo. NULL if the
+ * row became a record itself, which has the memo. */
 static json_t *record_for_memo(const struct block *block, const struct row *row, json_t *tally) {
     struct store *store = block->settlement->store;
+    json_auto_t *own = store_record(store, row->id.hex);
     if (!is_incoming(row))
-        return store_record(store, row->id.hex);
+        return json_incref(own);
+    if (text_equal(history_id_in(own), json_text_at(row->movement->data, "history_id")))
+        return NULL;
     json_t *record;
     while ((record = store_record(store, next_id(block, row, row->amount, tally).hex)) &&
-           !snip20_may_have_memo(record))
+           (history_id_in(record) || !snip20_may_have_memo(record)))
         json_decref(record);
     return record;
 }
@@ -268,13 +276,12 @@ static void close_claim(const struct block *block, const struct claim *claim) {
     bool borne_out = claim->borne_out;
     for (size_t i = 0; i < block->row_count && snip20_is_sum(claim->record); i++)
         borne_out |= could_be(claim, &block->rows[i]);
-    bool certain =
-        json_object_get(claim->record, "transfer") && !json_flag_at(claim->record, "unconfirmed");
     if (claim->stored && borne_out)
         recorder_uphold(settlement->recorder, settlement->watch, claim->record);
     else if (claim->stored && settlement->whole)
         recorder_refute(settlement->recorder, settlement->watch, claim->record);
-    else if (!claim->stored && !borne_out && (certain || !settlement->whole))
+    else if (!claim->stored && !borne_out &&
+             (doubt_surely_moved(claim->record) || !settlement->whole))
         recorder_append(settlement->recorder, settlement->watch, claim->record, NULL);
 }
 

@@ -276,8 +276,12 @@ bool coverage_settle(const struct coverage *coverage, struct needs *needs, struc
     return true;
 }
 
-void coverage_forget_unconfirmed(struct coverage *coverage, uint64_t last) {
-    ranges_remove(&coverage->unconfirmed, (struct range){0, last});
+void coverage_forget_unconfirmed(struct coverage *coverage, uint64_t last,
+                                 const struct ranges *awaited) {
+    AUTO(ranges_clear) struct ranges forgotten = {0};
+    ranges_add(&forgotten, (struct range){0, last});
+    ranges_remove_all(&forgotten, awaited);
+    ranges_remove_all(&coverage->unconfirmed, &forgotten);
 }
 
 uint64_t coverage_scanned(const struct coverage *coverage) {

@@ -100,8 +100,9 @@ void coverage_give_up(struct coverage *coverage, struct range heights);
 /* The token's history has stood in for these heights. Returns whether that changed anything. */
 bool coverage_settle(const struct coverage *coverage, struct needs *needs, struct range heights);
 
-/* Every watch has settled the heights up to `last`. */
-void coverage_forget_unconfirmed(struct coverage *coverage, uint64_t last);
+/* Every watch has settled the heights up to `last`. Those in `awaited` stay unconfirmed. */
+void coverage_forget_unconfirmed(struct coverage *coverage, uint64_t last,
+                                 const struct ranges *awaited);
 
 /* Questions. */
 

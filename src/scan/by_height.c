@@ -10,6 +10,10 @@ static char *name_for(uint64_t height, const char *key) {
     return format("%020" PRIu64 " %s", height, key);
 }
 
+static uint64_t height_in(const char *name) {
+    return strtoull(name, NULL, 10);
+}
+
 static const char *itself(const void *name) {
     return name;
 }
@@ -53,13 +57,32 @@ bool by_height_drop(struct by_height *items, uint64_t height, const char *key) {
     return drop(items, sorted_find(&items->names, name));
 }
 
+void by_height_drop_if(struct by_height *items,
+                       bool (*condition)(const json_t *value, const void *context),
+                       const void *context) {
+    for (size_t i = items->names.count; i-- > 0;) {
+        json_auto_t *value = store_get(items->store, items->shelf, items->names.items[i]);
+        if (value && condition(value, context))
+            drop(items, items->names.items[i]);
+    }
+}
+
+struct ranges by_height_heights(const struct by_height *items) {
+    struct ranges heights = {0};
+    for (size_t i = 0; i < items->names.count; i++) {
+        uint64_t height = height_in(items->names.items[i]);
+        ranges_add(&heights, (struct range){height, height});
+    }
+    return heights;
+}
+
 static char *first_name(const struct by_height *items, struct range heights) {
     if (items->names.count == 0)
         return NULL;
     AUTO_FREE char *lowest = name_for(heights.first, "");
     size_t at = sorted_position(&items->names, lowest);
     char *name = at < items->names.count ? items->names.items[at] : NULL;
-    return name && strtoull(name, NULL, 10) <= heights.last ? name : NULL;
+    return name && height_in(name) <= heights.last ? name : NULL;
 }
 
 bool by_height_any(const struct by_height *items, struct range heights) {

@@ -20,6 +20,14 @@ void by_height_put(struct by_height *items, uint64_t height, const char *key, js
 /* Returns whether it was there. */
 bool by_height_drop(struct by_height *items, uint64_t height, const char *key);
 
+/* Drops those whose values meet the condition. */
+void by_height_drop_if(struct by_height *items,
+                       bool (*condition)(const json_t *value, const void *context),
+                       const void *context);
+
+/* The heights that have an item. */
+struct ranges by_height_heights(const struct by_height *items);
+
 bool by_height_any(const struct by_height *items, struct range heights);
 /* Erases the first one within `heights` and returns it; NULL if there is none, or it is damaged. */
 json_t *by_height_take(struct by_height *items, struct range heights);

@@ -334,11 +334,27 @@ bool recorder_awaits(const struct recorder *recorder, struct range heights) {
     return by_height_any(&recorder->unconfirmed, heights);
 }
 
+struct ranges recorder_awaited(const struct recorder *recorder) {
+    return by_height_heights(&recorder->unconfirmed);
+}
+
+static char *subject_of(const json_t *record) {
+    return watch_subject(json_text_at(record, "contract"), json_text_at(record, "account"));
+}
+
+static bool belongs_to(const json_t *record, const void *subject) {
+    AUTO_FREE char *own = subject_of(record);
+    return text_equal(own, subject);
+}
+
+void recorder_forget(struct recorder *recorder, const char *subject) {
+    by_height_drop_if(&recorder->unconfirmed, belongs_to, subject);
+}
+
 /* A watch that no longer listens to the channel, or was added again with a later start, has not
  * looked for it, and so has nothing to say. */
 static void retract(struct recorder *recorder, const json_t *claim) {
-    AUTO_FREE char *subject =
-        watch_subject(json_text_at(claim, "contract"), json_text_at(claim, "account"));
+    AUTO_FREE char *subject = subject_of(claim);
     const struct watch *watch = registry_by_subject(recorder->registry, subject);
     int channel =
         watch ? contract_find_channel(watch->contract, json_text_at(claim, "channel")) : -1;

@@ -44,8 +44,13 @@ void recorder_take(struct recorder *recorder, const struct match *match, json_t 
 
 /* Whether a record of these heights is still unconfirmed. */
 bool recorder_awaits(const struct recorder *recorder, struct range heights);
-/* Retracts those records. At `deadline` it returns false, to be called again. */
+/* The heights of all such records. */
+struct ranges recorder_awaited(const struct recorder *recorder);
+/* Retracts those of `heights`. At `deadline` it returns false, to be called again. */
 bool recorder_retract(struct recorder *recorder, struct range heights, uint64_t deadline);
+
+/* Forgets the subject's unconfirmed records, which are being erased. */
+void recorder_forget(struct recorder *recorder, const char *subject);
 
 /* The seq of the match's record of that kind, confirmed or not; 0 if there is none. */
 uint64_t record_seq_of(struct store *store, const struct match *match, const char *kind);

@@ -418,8 +418,11 @@ void scanner_settle(struct scanner *scanner, struct watch *watch, struct range h
         const struct needs *needs = &registry_at(scanner->registry, i)->needs;
         settled = MIN(settled, MAX(needs->settled + 1, needs->start) - 1);
     }
-    if (settled >= lowest)
-        coverage_forget_unconfirmed(coverage, settled);
+    if (settled >= lowest) {
+        /* The history says nothing of some records, such as allowances. */
+        AUTO(ranges_clear) struct ranges awaited = recorder_awaited(scanner->recorder);
+        coverage_forget_unconfirmed(coverage, settled, &awaited);
+    }
     save(scanner);
     registry_announce(scanner->registry, watch, "changed");
 }

@@ -1,10 +1,10 @@
 """Each movement of tokens ends up in exactly one exact record, however it was found."""
 
 import pytest
-from outages import offline, pay, wait_status
+from outages import hold_catch_up, offline, pay, wait_state, wait_status
 from till import PLENTY, credited, exact, moved, open_doubts, overfull
 
-from harness import RpcFailure, exact_change
+from harness import RpcFailure, exact_change, wait_until
 from node import ALICE, BOB, CAROL, MALLORY, Token, Tx, address
 
 
@@ -244,6 +244,52 @@ def test_a_history_that_lacks_a_notified_transfer_settles_nothing(chain, token, 
     assert len(open_doubts(watching.history())) == 2
 
 
+def test_nor_does_it_during_a_catch_up(chain, node, token, watching):
+    lag_only_in_the_history(token, chain.height)
+    chain.send(token.batch_transfer(BOB, [(ALICE, 2**62)]))
+    watching.wait_caught_up()
+    with offline(watching):
+        chain.advance(30)
+        hold_catch_up(node)
+    wait_state(watching, "catching-up")
+    chain.send(token.batch_transfer(BOB, [(ALICE, 2**62)]))
+    watching.wait_records(2)
+    assert "try later" in watching.run("reconcile", status=1).stderr
+    assert len(open_doubts(watching.history())) == 2
+
+
+def test_a_gap_that_opens_below_a_run_stays_open(chain, node, token, daemon):
+    (height,) = pay(token, 5)
+    chain.advance(3)
+    node.faults.earliest = chain.height
+    daemon.watch(token, ALICE, "w")
+    pay(token, 6)
+    daemon.wait_caught_up()
+
+    def hang_after_the_height(request):
+        node.faults.lcd.hang = True
+
+    with daemon.connect() as client:
+        node.faults.lcd.intercept = hang_after_the_height
+        client.send({"jsonrpc": "2.0", "id": 1, "method": "reconcile", "params": {"name": "w"}})
+        wait_until(lambda: node.faults.lcd.hang, "a query")
+        daemon.run("rescan", "--since", height)
+        found = wait_status(daemon, lambda status: status["gaps"])["gaps"]
+        node.faults.lcd.intercept, node.faults.lcd.hang = None, False
+        assert client.receive()["result"]["from"] > height
+    assert daemon.status()["gaps"] == found
+    assert reconcile(daemon)["appended"] == 1
+    assert daemon.status()["gaps"] == []
+
+
+def test_reading_again_gives_no_memo_twice(chain, token, watching):
+    block = chain.commit(token.transfer(BOB, ALICE, 5, "order 1"), overfull(token, BOB, 5))
+    for _ in range(2):
+        reconcile(watching, "--since", block.height)
+        memos = [record["data"].get("memo", "") for record in exact(watching.history())]
+        assert sorted(memos) == ["", "order 1"]
+
+
 def test_a_skipped_row_keeps_its_doubt_and_its_gap_open(chain, node, token, watching):
     chain.send(overfull(token, BOB, 5, memo="m" * 2_500_000))
     (possible,) = watching.wait_records(1)
@@ -301,6 +347,29 @@ def test_a_second_operator_confirms_under_the_movements_id(chain, token, lone, m
     other = make_daemon(lone.nodes[0], new_home=True)
     other.add(token, ALICE, "--since", start)
     assert (confirmed["kind"], confirmed["id"]) == ("confirmed", other.wait_records(1)[0]["id"])
+
+
+def test_an_allowance_still_awaits_the_second_operator(chain, token, lone):
+    chain.send(token.increase_allowance(BOB, ALICE, 5))
+    pay(token, 6)
+    allowance, _ = lone.wait_records(2)
+    reconcile(lone)
+    assert lone.status()["unconfirmed"] == 1
+    with offline(lone):
+        lone.nodes[1].start()
+    verdict = lone.wait_records(4)[3]
+    assert (verdict["kind"], verdict["resolves"]) == ("confirmed", [allowance["id"]])
+    wait_status(lone, lambda status: status["ok"])
+
+
+def test_a_purge_forgets_what_was_unconfirmed(token, lone):
+    (height,) = pay(token, 5)
+    lone.wait_records(1)
+    lone.run("remove", "w", "--purge")
+    lone.nodes[1].start()
+    lone.add(token, ALICE, "--since", height)
+    (record,) = lone.wait_records(1)
+    assert (record["kind"], record.get("resolves")) == ("notification", None)
 
 
 def test_all_watches_in_one_call_and_a_failure_shows_in_status(home, chain, node, token, watching):

@@ -141,6 +141,23 @@ def test_one_operators_word_is_checked_against_the_history(chain, token, make_no
     assert open_doubts(daemon.history()) == []
 
 
+def test_what_is_outvoted_while_it_waits_is_not_left_standing(chain, make_node, make_daemon):
+    token, liar, honest, own = Token(chain), make_node(), make_node(), make_node()
+    daemon = make_daemon(liar, honest, trusted_lcd=own.lcd.url)
+    daemon.watch(token, ALICE)
+    honest.stop()
+    own.faults.lcd.hang = True
+    liar.faults.lie = "repeated"
+    pay(token, 5)
+    wait_status(daemon, lambda status: status["unconfirmed"])
+    with offline(daemon):
+        liar.heal()
+        honest.start()
+        own.lcd.stop()
+    wait_status(daemon, lambda status: status["caught_up"] and not status["unconfirmed"])
+    assert (payments(daemon.history()), open_doubts(daemon.history())) == ([(5, None)], [])
+
+
 def test_no_other_lcd_is_asked_even_when_the_trusted_one_fails(
     chain, token, make_node, make_daemon
 ):
