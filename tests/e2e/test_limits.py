@@ -166,26 +166,27 @@ def test_channels(chain, daemon):
 
 
 class Busy(Token):
-    """Alice has spent for others ten million times: 100 times a block, down from the tip."""
+    """Alice has spent for others 100 times in each block. Only the oldest row is her own."""
 
-    def _history(self, context, account, arguments):
-        page = arguments["page"]
-        row = {
-            "action": {"burn": {}},
-            "coins": {"amount": "1"},
-            "block_height": context.height - page,
-        }
-        rows = [row | {"id": 100 * page + number} for number in range(100)]
-        return {"transaction_history": {"txs": rows, "total": 10**7}}
+    ROWS = 210_000
+
+    def history(self, context, account, arguments):
+        first = arguments["page"] * arguments["page_size"]
+        places = range(first, min(first + arguments["page_size"], self.ROWS))
+        return {"transaction_history": {"txs": list(map(self._row_at, places)), "total": self.ROWS}}
+
+    def _row_at(self, place):
+        age = self.ROWS - 1 - place
+        parties = {"from": BOB, "sender": ALICE, "recipient": ALICE if age == 0 else BOB}
+        where = {"id": age, "block_height": 1 + age // 100, "block_time": 1}
+        return where | {"action": {"transfer": parties}, "coins": {"amount": "7"}}
 
 
-def test_history_rows_have_no_limit(chain, node, daemon):
+def test_history_rows_have_no_limit(chain, daemon):
     chain.advance(3000)
     daemon.watch(Busy(chain), ALICE)
     with growing_less_than(32, daemon):
-        result = daemon.ctl("reconcile", "--since", 1, timeout=300)
-    assert (result["from"], result["appended"]) == (1, 0)
-    assert sum("transaction_history" in query for query in node.lcd.queries()) >= 3000
+        assert daemon.ctl("reconcile", "--since", 1, timeout=300)["appended"] == 1
 
 
 def test_names_keys_and_symbols(chain, daemon):
