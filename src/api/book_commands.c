@@ -6,17 +6,17 @@ static void run_reconcile(const struct call *call) {
     struct point since;
     struct fault fault;
     if (point_read(call->params, "since", &since, &fault))
-        round_start(&call->engine->books->rounds, call->watch, since, call->reply);
+        reconcile_command_start(&call->engine->books->commands, call->watch, since, call->reply);
     else
         reply_fault(call->reply, &fault);
 }
 
 static void run_balance(const struct call *call) {
-    balance_start(&call->engine->books->workspace, call->watch, call->reply);
+    balance_start(&call->engine->books->parts, call->watch, call->reply);
 }
 
 static void run_audit(const struct call *call) {
-    audit_start(&call->engine->books->workspace, call->watch, call->reply);
+    audit_start(&call->engine->books->parts, call->watch, call->reply);
 }
 
 const struct command book_commands[] = {

@@ -15,7 +15,7 @@ struct sums {
 };
 
 struct audit {
-    struct errand errand;
+    struct lcd_session session;
     struct reply reply;
     struct range heights;
     char *balance;
@@ -38,14 +38,14 @@ static void conclude(struct audit *audit, json_t *result, const struct fault *fa
                      audit->recorded.out};
     for (size_t i = 0; i < LENGTH(texts); i++)
         free(texts[i]);
-    errand_clear(&audit->errand);
+    lcd_session_clear(&audit->session);
     free(audit);
 }
 
 /* NULL if the audit has ended, with `failure` or for the lack of its watch. */
 static const struct watch *go_on(struct audit *audit, const struct fault *failure) {
     struct fault fault;
-    const struct watch *watch = failure ? NULL : errand_watch(&audit->errand, &fault);
+    const struct watch *watch = failure ? NULL : lcd_session_watch(&audit->session, &fault);
     if (!watch)
         conclude(audit, NULL, failure ? failure : &fault);
     return watch;
@@ -93,11 +93,11 @@ static json_t *describe(const struct audit *audit, const struct watch *watch) {
 
 static void add_up_records(void *context) {
     struct audit *audit = context;
-    struct store *store = audit->errand.workspace->registry->store;
+    struct store *store = audit->session.parts->registry->store;
     const struct watch *watch = go_on(audit, NULL);
     if (!watch)
         return;
-    for (uint64_t deadline = clock_now() + ERRAND_SLICE; clock_now() < deadline;) {
+    for (uint64_t deadline = clock_now() + BOOKS_SLICE; clock_now() < deadline;) {
         json_auto_t *record = store_next_of_subject(store, watch->subject, &audit->after);
         const json_t *transfer = json_object_get(record, "transfer");
         uint64_t height = json_number_at(record, "height");
@@ -111,7 +111,7 @@ static void add_up_records(void *context) {
             add_to(&audit->recorded, json_text_at(transfer, "direction"),
                    json_text_at(transfer, "amount"));
     }
-    workspace_defer(audit->errand.workspace, add_up_records, audit);
+    books_defer(audit->session.parts, add_up_records, audit);
 }
 
 static void on_second_balance(void *context, const char *amount, const struct fault *failure) {
@@ -130,7 +130,7 @@ static bool on_batch(void *context, const struct movements *batch,
     for (const struct movement *row = batch->list; row < batch->list + batch->count; row++)
         add_to(row->height <= audit->heights.last ? &audit->moved : &audit->moved_later,
                row->direction, json_text_at(row->data, "amount"));
-    return errand_watch(&audit->errand, fault);
+    return lcd_session_watch(&audit->session, fault);
 }
 
 static void on_history_read(void *context, const struct history_summary *history,
@@ -139,7 +139,7 @@ static void on_history_read(void *context, const struct history_summary *history
     if (!go_on(audit, failure))
         return;
     audit->skipped = history->skipped;
-    errand_ask_balance(&audit->errand, on_second_balance, audit);
+    lcd_session_ask_balance(&audit->session, on_second_balance, audit);
 }
 
 static void on_first_balance(void *context, const char *amount, const struct fault *failure) {
@@ -148,27 +148,28 @@ static void on_first_balance(void *context, const char *amount, const struct fau
     if (!watch)
         return;
     audit->balance = copy_string(amount);
-    audit->heights = (struct range){watch->needs.start, errand_last_height(&audit->errand, watch)};
-    errand_read_history(&audit->errand, audit->heights.first, false, on_batch, on_history_read,
-                        audit);
+    audit->heights =
+        (struct range){watch->needs.start, lcd_session_last_height(&audit->session, watch)};
+    lcd_session_read_history(&audit->session, audit->heights.first, false, on_batch,
+                             on_history_read, audit);
 }
 
 static void on_height(void *context, const struct fault *failure) {
     struct audit *audit = context;
     if (go_on(audit, failure))
-        errand_ask_balance(&audit->errand, on_first_balance, audit);
+        lcd_session_ask_balance(&audit->session, on_first_balance, audit);
 }
 
-static struct audit *audit_new(struct workspace *workspace, const struct watch *watch,
+static struct audit *audit_new(struct books_parts *parts, const struct watch *watch,
                                struct reply reply) {
     struct audit *audit = NEW(struct audit);
-    *audit = (struct audit){.errand = errand_new(workspace, watch), .reply = reply};
+    *audit = (struct audit){.session = lcd_session_new(parts, watch), .reply = reply};
     return audit;
 }
 
-void audit_start(struct workspace *workspace, const struct watch *watch, struct reply reply) {
-    struct audit *audit = audit_new(workspace, watch, reply);
-    errand_ask_height(&audit->errand, audit->errand.scanned, on_height, audit);
+void audit_start(struct books_parts *parts, const struct watch *watch, struct reply reply) {
+    struct audit *audit = audit_new(parts, watch, reply);
+    lcd_session_ask_height(&audit->session, audit->session.scanned, on_height, audit);
 }
 
 static void on_balance(void *context, const char *amount, const struct fault *failure) {
@@ -178,7 +179,7 @@ static void on_balance(void *context, const char *amount, const struct fault *fa
         conclude(audit, describe_balance(watch, amount), NULL);
 }
 
-void balance_start(struct workspace *workspace, const struct watch *watch, struct reply reply) {
-    struct audit *audit = audit_new(workspace, watch, reply);
-    errand_ask_balance(&audit->errand, on_balance, audit);
+void balance_start(struct books_parts *parts, const struct watch *watch, struct reply reply) {
+    struct audit *audit = audit_new(parts, watch, reply);
+    lcd_session_ask_balance(&audit->session, on_balance, audit);
 }

@@ -1,10 +1,10 @@
 /* The `balance` and `audit` commands, which ask the token and change nothing. */
 #pragma once
 
-#include "books/errand.h"
+#include "books/lcd_session.h"
 
-void balance_start(struct workspace *workspace, const struct watch *watch, struct reply reply);
+void balance_start(struct books_parts *parts, const struct watch *watch, struct reply reply);
 
 /* Sets the sums of the exact records since the watch began against those of the history. The token
  * gives no past balance, so the opening one is today's less the history's rows. */
-void audit_start(struct workspace *workspace, const struct watch *watch, struct reply reply);
+void audit_start(struct books_parts *parts, const struct watch *watch, struct reply reply);

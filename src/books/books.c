@@ -4,43 +4,43 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "books/bookmark.h"
+#include "books/account_notes.h"
+#include "books/auto_reconciler.h"
 #include "books/completer.h"
-#include "books/sweeper.h"
 #include "store/records.h"
 
 static void on_gave_up(void *context, const char *subject) {
-    sweeper_hurry(((struct books *)context)->sweeper, subject);
+    auto_reconciler_hurry(((struct books *)context)->auto_reconciler, subject);
 }
 
 static struct store *store_of(const struct books *books) {
-    return books->workspace.registry->store;
+    return books->parts.registry->store;
 }
 
-struct books *books_new(struct workspace parts, struct locator *locator) {
+struct books *books_new(struct books_parts given, struct locator *locator) {
     struct books *books = NEW(struct books);
-    struct workspace *workspace = &books->workspace;
-    *workspace = parts;
-    workspace_open(workspace);
+    struct books_parts *parts = &books->parts;
+    *parts = given;
+    books_parts_open(parts);
     waiting_load(&books->waiting, store_of(books));
-    failures_load(&books->failures, parts.registry, parts.committer);
-    books->rounds = (struct rounds){.workspace = workspace,
-                                    .waiting = &books->waiting,
-                                    .failures = &books->failures,
-                                    .locator = locator};
-    books->sweeper = sweeper_new(workspace, &books->waiting, &books->failures);
-    books->completer = completer_new(workspace, &books->waiting, on_gave_up, books);
+    failures_load(&books->failures, given.registry, given.committer);
+    books->commands = (struct reconcile_commands){.parts = parts,
+                                                  .waiting = &books->waiting,
+                                                  .failures = &books->failures,
+                                                  .locator = locator};
+    books->auto_reconciler = auto_reconciler_new(parts, &books->waiting, &books->failures);
+    books->completer = completer_new(parts, &books->waiting, on_gave_up, books);
     return books;
 }
 
 void books_stop(struct books *books) {
-    books->workspace.closing = true;
+    books->parts.closing = true;
 }
 
 void books_free(struct books *books) {
-    workspace_close(&books->workspace);
+    books_parts_close(&books->parts);
     completer_free(books->completer);
-    sweeper_free(books->sweeper);
+    auto_reconciler_free(books->auto_reconciler);
     failures_clear(&books->failures);
     waiting_clear(&books->waiting);
     free(books);
@@ -51,7 +51,7 @@ bool books_are_waiting(const struct books *books) {
 }
 
 uint64_t books_first_open(const struct books *books, const struct watch *watch) {
-    const struct coverage *coverage = scanner_coverage(books->workspace.scanner);
+    const struct coverage *coverage = scanner_coverage(books->parts.scanner);
     const struct needs *needs = &watch->needs;
     uint64_t scanned = coverage_scanned_for(coverage, needs);
     AUTO(ranges_clear) struct ranges unconfirmed = {0};
@@ -63,23 +63,24 @@ uint64_t books_first_open(const struct books *books, const struct watch *watch) 
 void books_note_removal(struct books *books, const struct watch *watch) {
     completer_release(books->completer, watch);
     failures_note(&books->failures, watch->subject, NULL);
-    bookmark_note_removal(store_of(books), watch->subject, watch->name,
-                          watch->health == HEALTH_DAMAGED ? 0 : books_first_open(books, watch) - 1);
+    account_notes_set_removed(store_of(books), watch->subject, watch->name,
+                              watch->health == HEALTH_DAMAGED ? 0
+                                                              : books_first_open(books, watch) - 1);
 }
 
 char *books_subject_named(const struct books *books, const char *name) {
-    const struct watch *watch = registry_by_name(books->workspace.registry, name);
-    return watch ? copy_string(watch->subject) : bookmark_subject_named(store_of(books), name);
+    const struct watch *watch = registry_by_name(books->parts.registry, name);
+    return watch ? copy_string(watch->subject) : account_notes_subject_named(store_of(books), name);
 }
 
 struct range books_unwatched(const struct books *books, const struct watch *watch) {
-    uint64_t left_at = bookmark_load(store_of(books), watch->subject).left_at;
+    uint64_t left_at = account_notes_load(store_of(books), watch->subject).left_at;
     return left_at ? (struct range){left_at + 1, watch->needs.start - 1} : (struct range){1, 0};
 }
 
 uint64_t books_purge(struct books *books, const char *subject) {
-    bookmark_erase(store_of(books), subject);
-    recorder_forget(books->workspace.recorder, subject);
+    account_notes_erase(store_of(books), subject);
+    recorder_forget(books->parts.recorder, subject);
     return store_purge(store_of(books), subject);
 }
 

@@ -1,19 +1,19 @@
 /* All that reads a token's history or balance, put together. */
 #pragma once
 
-#include "books/round.h"
+#include "books/reconcile_command.h"
 
 struct books {
-    struct workspace workspace;
+    struct books_parts parts;
     struct waiting waiting;
     struct failures failures;
-    struct rounds rounds;
+    struct reconcile_commands commands;
     struct completer *completer;
-    struct sweeper *sweeper;
+    struct auto_reconciler *auto_reconciler;
 };
 
-/* `parts` has the public members of the workspace. */
-struct books *books_new(struct workspace parts, struct locator *locator);
+/* `given` has only the public members set. */
+struct books *books_new(struct books_parts given, struct locator *locator);
 /* Keeps it from sending further requests. Then abort the LCD's, and free it. */
 void books_stop(struct books *books);
 void books_free(struct books *books);

@@ -13,7 +13,7 @@
 #define READINGS_MAX 8
 
 struct completer {
-    struct workspace *workspace;
+    struct books_parts *parts;
     struct waiting *waiting;
     void (*gave_up)(void *context, const char *subject);
     void *context;
@@ -32,7 +32,7 @@ struct completion {
 /* Had a second operator shown it too, the recorder would have taken it back by now. */
 static bool is_refuted(const struct completer *completer, const struct watch *watch,
                        const json_t *record) {
-    const struct coverage *coverage = scanner_coverage(completer->workspace->scanner);
+    const struct coverage *coverage = scanner_coverage(completer->parts->scanner);
     uint64_t height = json_number_at(record, "height");
     return json_flag_at(record, "unconfirmed") &&
            coverage_interest(coverage, &watch->needs, coverage_common_interest(coverage, height),
@@ -44,11 +44,10 @@ void completer_release(struct completer *completer, const struct watch *watch) {
         waiting_take(completer->waiting, watch->subject, (struct range){0, UINT64_MAX});
     for (size_t i = 0; i < json_array_size(records); i++)
         if (!is_refuted(completer, watch, json_array_get(records, i)))
-            recorder_append(completer->workspace->recorder, watch, json_array_get(records, i),
-                            NULL);
+            recorder_append(completer->parts->recorder, watch, json_array_get(records, i), NULL);
     if (json_array_size(records) == 0)
         return;
-    committer_commit_soon(completer->workspace->committer);
+    committer_commit_soon(completer->parts->committer);
     completer->gave_up(completer->context, watch->subject);
 }
 
@@ -71,7 +70,7 @@ static void on_completed(void *context, json_t *result, const struct fault *faul
 static void start_reading(struct completer *completer, struct queue *queue,
                           const struct watch *watch) {
     AUTO(ranges_clear) struct ranges heights = queue_heights(queue);
-    ranges_remove(&heights, scanner_coverage(completer->workspace->scanner)->reading);
+    ranges_remove(&heights, scanner_coverage(completer->parts->scanner)->reading);
     if (heights.count == 0) {
         queue->since = clock_now();
         return;
@@ -80,25 +79,25 @@ static void start_reading(struct completer *completer, struct queue *queue,
     *completion = (struct completion){completer, queue};
     queue->busy = true;
     completer->readings++;
-    reconcile(completer->workspace, completer->waiting, watch,
+    reconcile(completer->parts, completer->waiting, watch,
               (struct reconcile_request){
                   .only_waiting = &heights, .expects_few = true, .rows_read = &completer->progress},
               (struct reply){on_completed, completion});
 }
 
 static bool is_overdue(const struct completer *completer, const struct queue *queue, uint64_t now) {
-    return !workspace_has_trusted_lcd(completer->workspace) ||
+    return !books_have_trusted_lcd(completer->parts) ||
            now > MAX(queue->since, completer->progressed_at) + PATIENCE ||
            (queue->failing_since && now > queue->failing_since + PATIENCE);
 }
 
 static const struct watch *watch_of(const struct completer *completer, const struct queue *queue) {
-    return registry_by_subject(completer->workspace->registry, queue->subject);
+    return registry_by_subject(completer->parts->registry, queue->subject);
 }
 
 static void end_queues(struct completer *completer, uint64_t now) {
     struct sorted *queues = &completer->waiting->queues;
-    for (size_t i = queues->count; i-- > 0 && clock_now() < now + ERRAND_SLICE;) {
+    for (size_t i = queues->count; i-- > 0 && clock_now() < now + BOOKS_SLICE;) {
         struct queue *queue = queues->items[i];
         bool overdue = is_overdue(completer, queue, now);
         if (overdue && watch_of(completer, queue))
@@ -130,11 +129,11 @@ static void work(void *context) {
     if (completer->waiting->queues.count > 0)
         timer_start(completer->timer, RETRY_PAUSE / 4);
     else
-        TELL(completer->workspace->registry->observers, progressed);
+        TELL(completer->parts->registry->observers, progressed);
 }
 
 static bool serves(void *context, const struct watch *watch) {
-    return workspace_may_read_unasked(((struct completer *)context)->workspace, watch);
+    return books_may_read_unasked(((struct completer *)context)->parts, watch);
 }
 
 static void hold(void *context, const struct watch *watch, json_t *record) {
@@ -147,21 +146,21 @@ static void drop(void *context, const struct watch *watch, const char *id) {
     waiting_drop(((struct completer *)context)->waiting, watch->subject, id);
 }
 
-struct completer *completer_new(struct workspace *workspace, struct waiting *waiting,
+struct completer *completer_new(struct books_parts *parts, struct waiting *waiting,
                                 void (*gave_up)(void *context, const char *subject),
                                 void *context) {
     struct completer *completer = NEW(struct completer);
     *completer = (struct completer){
-        .workspace = workspace, .waiting = waiting, .gave_up = gave_up, .context = context};
-    completer->timer = timer_new(workspace->lcd->loop, work, completer);
+        .parts = parts, .waiting = waiting, .gave_up = gave_up, .context = context};
+    completer->timer = timer_new(parts->lcd->loop, work, completer);
     if (waiting->queues.count > 0)
         timer_start(completer->timer, 0);
-    recorder_set_holder(workspace->recorder, (struct holder){serves, hold, drop, completer});
+    recorder_set_holder(parts->recorder, (struct holder){serves, hold, drop, completer});
     return completer;
 }
 
 void completer_free(struct completer *completer) {
-    recorder_set_holder(completer->workspace->recorder, (struct holder){0});
+    recorder_set_holder(completer->parts->recorder, (struct holder){0});
     timer_free(completer->timer);
     free(completer);
 }

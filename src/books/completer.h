@@ -2,13 +2,13 @@
  * history. If that does not come within a few seconds, they are stored as inexact. */
 #pragma once
 
-#include "books/errand.h"
+#include "books/lcd_session.h"
 #include "books/waiting.h"
 
 /* `gave_up` is told of a watch whose records were stored as they were. */
-struct completer *completer_new(struct workspace *workspace, struct waiting *waiting,
+struct completer *completer_new(struct books_parts *parts, struct waiting *waiting,
                                 void (*gave_up)(void *context, const char *subject), void *context);
-/* Close the workspace first. */
+/* Call books_parts_close() first. */
 void completer_free(struct completer *completer);
 
 /* Stores the watch's waiting records as they are, unless a second operator has refuted them. */

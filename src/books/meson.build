@@ -1,9 +1,9 @@
 books_dependencies = [scan, libcrypto]
 books = declare_dependency(
   link_with: static_library('books',
-    'amount.c', 'audit.c', 'bookmark.c', 'books.c', 'completer.c', 'doubts.c', 'errand.c',
-    'failures.c', 'movements.c', 'reconcile.c', 'round.c',
-    'settlement.c', 'sweeper.c', 'upgrade.c', 'waiting.c',
+    'account_notes.c', 'amount.c', 'audit.c', 'auto_reconciler.c', 'books.c', 'completer.c',
+    'doubts.c', 'failures.c', 'lcd_session.c', 'movements.c', 'parts.c', 'reconcile.c',
+    'reconcile_command.c', 'settlement.c', 'upgrade.c', 'waiting.c',
     dependencies: books_dependencies,
   ),
   dependencies: books_dependencies,

@@ -6,14 +6,14 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/memory.h"
-#include "books/bookmark.h"
+#include "books/account_notes.h"
 #include "books/doubts.h"
 #include "books/settlement.h"
 #include "record/known.h"
 #include "store/records.h"
 
 struct reconciling {
-    struct errand errand;
+    struct lcd_session session;
     struct waiting *waiting;
     struct reconcile_request request;
     struct reply reply;
@@ -39,14 +39,14 @@ static void conclude(struct reconciling *job, const struct fault *fault) {
     ranges_clear(&job->wanted);
     ranges_clear(&job->unsure);
     doubts_clear(&job->doubts);
-    errand_clear(&job->errand);
+    lcd_session_clear(&job->session);
     free(job);
 }
 
 /* NULL if the job has ended, with `failure` or for the lack of its watch. */
 static struct watch *go_on(struct reconciling *job, const struct fault *failure) {
     struct fault fault;
-    struct watch *watch = failure ? NULL : errand_watch(&job->errand, &fault);
+    struct watch *watch = failure ? NULL : lcd_session_watch(&job->session, &fault);
     if (!watch)
         conclude(job, failure ? failure : &fault);
     return watch;
@@ -57,17 +57,16 @@ static void settle_block(struct reconciling *job, const struct watch *watch, uin
     json_auto_t *doubts = doubts_at(&job->doubts, height);
     json_auto_t *waiting =
         waiting_take(job->waiting, watch->subject, (struct range){height, height});
-    job->appended +=
-        settlement_run(&(struct settlement){.store = job->store,
-                                            .recorder = job->errand.workspace->recorder,
-                                            .watch = watch,
-                                            .height = height,
-                                            .movements = movements,
-                                            .whole = !ranges_run_at(unsure, height),
-                                            .doubts = doubts,
-                                            .waiting = waiting,
-                                            .gaps = job->doubts.gaps});
-    committer_commit_soon(job->errand.workspace->committer);
+    job->appended += settlement_run(&(struct settlement){.store = job->store,
+                                                         .recorder = job->session.parts->recorder,
+                                                         .watch = watch,
+                                                         .height = height,
+                                                         .movements = movements,
+                                                         .whole = !ranges_run_at(unsure, height),
+                                                         .doubts = doubts,
+                                                         .waiting = waiting,
+                                                         .gaps = job->doubts.gaps});
+    committer_commit_soon(job->session.parts->committer);
 }
 
 static void list_movement(struct reconciling *job, const struct movement *movement) {
@@ -84,7 +83,7 @@ static void list_movement(struct reconciling *job, const struct movement *moveme
 static bool on_batch(void *context, const struct movements *batch,
                      const struct history_summary *so_far, struct fault *fault) {
     struct reconciling *job = context;
-    const struct watch *watch = errand_watch(&job->errand, fault);
+    const struct watch *watch = lcd_session_watch(&job->session, fault);
     if (!watch)
         return false;
     doubts_update(&job->doubts, UINT64_MAX);
@@ -106,24 +105,24 @@ static bool on_batch(void *context, const struct movements *batch,
     return true;
 }
 
-static void move_bookmark(const struct reconciling *job, const struct watch *watch) {
-    struct range old = bookmark_load(job->store, watch->subject).read, read = job->heights;
+static void note_heights_read(const struct reconciling *job, const struct watch *watch) {
+    struct range old = account_notes_load(job->store, watch->subject).read, read = job->heights;
     read.last = MAX(MIN(read.last, job->newest), read.first - 1);
     if (old.first > 0 && read.first <= old.last + 1 && old.first <= job->heights.last + 1)
         read = (struct range){MIN(old.first, read.first), MAX(old.last, read.last)};
     else if (read.first > watch->needs.start)
         return;
     if (read.first != old.first || read.last != old.last)
-        bookmark_set_read(job->store, watch->subject, read);
+        account_notes_set_read(job->store, watch->subject, read);
 }
 
 static void close_heights(const struct reconciling *job, struct watch *watch) {
-    move_bookmark(job, watch);
+    note_heights_read(job, watch);
     AUTO(ranges_clear) struct ranges settled = {0};
     ranges_add(&settled, (struct range){job->settled_from, job->heights.last});
     ranges_remove_all(&settled, &job->unsure);
     for (size_t i = 0; i < settled.count; i++)
-        scanner_settle(job->errand.workspace->scanner, watch, settled.runs[i]);
+        scanner_settle(job->session.parts->scanner, watch, settled.runs[i]);
     AUTO_FREE char *mark = mark_of_gap(watch->subject);
     size_t i;
     json_t *gap;
@@ -150,10 +149,10 @@ static void settle_empty_blocks(void *context) {
     struct watch *watch = go_on(job, NULL);
     if (!watch)
         return;
-    uint64_t deadline = clock_now() + ERRAND_SLICE;
+    uint64_t deadline = clock_now() + BOOKS_SLICE;
     while ((job->next = next_in_doubt(job)) <= job->heights.last) {
         if (clock_now() > deadline) {
-            workspace_defer(job->errand.workspace, settle_empty_blocks, job);
+            books_defer(job->session.parts, settle_empty_blocks, job);
             return;
         }
         settle_block(job, watch, job->next++, (struct movements){0}, &job->unsure);
@@ -185,7 +184,7 @@ static json_t *describe(const struct reconciling *job, const struct watch *watch
 }
 
 static uint64_t highest_sure_waiting(const struct reconciling *job) {
-    const struct queue *queue = waiting_queue(job->waiting, job->errand.subject);
+    const struct queue *queue = waiting_queue(job->waiting, job->session.subject);
     uint64_t highest = 0;
     const char *id;
     json_t *record;
@@ -201,7 +200,7 @@ static bool check_newest(const struct reconciling *job, struct fault *fault) {
     uint64_t stored = doubts_highest_sure(&job->doubts, &job->wanted);
     uint64_t waiting = highest_sure_waiting(job), sure = MAX(stored, waiting);
     return sure <= job->newest || ranges_run_at(&job->unsure, sure) ||
-           errand_fail_for_lag(&job->errand, sure, fault);
+           lcd_session_fail_for_lag(&job->session, sure, fault);
 }
 
 static void on_history_read(void *context, const struct history_summary *history,
@@ -222,7 +221,7 @@ static void on_history_read(void *context, const struct history_summary *history
 }
 
 static uint64_t first_unsettled(const struct reconciling *job, const struct watch *watch) {
-    struct range read = bookmark_load(job->store, watch->subject).read;
+    struct range read = account_notes_load(job->store, watch->subject).read;
     uint64_t start = watch->needs.start;
     uint64_t first = read.first > 0 && read.first <= start ? read.last + 1 : start;
     first = MIN(first, doubts_next_height(&job->doubts, start));
@@ -237,10 +236,10 @@ static uint64_t first_unsettled(const struct reconciling *job, const struct watc
 
 /* Returns a height that the LCD has to reach first, or 0. */
 static uint64_t choose_heights(struct reconciling *job, const struct watch *watch) {
-    const struct errand *errand = &job->errand;
+    const struct lcd_session *session = &job->session;
     if (job->request.only_waiting) {
         uint64_t lowest = ranges_hull(&job->wanted).first;
-        ranges_remove(&job->wanted, (struct range){errand->as_of + 1, UINT64_MAX});
+        ranges_remove(&job->wanted, (struct range){session->as_of + 1, UINT64_MAX});
         if (job->wanted.count == 0)
             return lowest;
         job->heights = ranges_hull(&job->wanted);
@@ -248,13 +247,13 @@ static uint64_t choose_heights(struct reconciling *job, const struct watch *watc
     }
     job->heights =
         (struct range){job->request.since ? job->request.since : first_unsettled(job, watch),
-                       errand_last_height(errand, watch)};
+                       lcd_session_last_height(session, watch)};
     ranges_add(&job->wanted, job->heights);
     /* Earlier readings have settled what lies below, back to the start as it is now. A rescan may
      * move that back before this one ends. */
     job->settled_from = job->request.since ? job->heights.first : watch->needs.start;
-    uint64_t beyond = doubts_next_height(&job->doubts, errand->as_of + 1);
-    return beyond <= errand->scanned ? beyond : 0;
+    uint64_t beyond = doubts_next_height(&job->doubts, session->as_of + 1);
+    return beyond <= session->scanned ? beyond : 0;
 }
 
 static void on_height(void *context, const struct fault *failure) {
@@ -264,37 +263,37 @@ static void on_height(void *context, const struct fault *failure) {
         return;
     struct fault fault;
     uint64_t lacking = choose_heights(job, watch);
-    if (lacking && !errand_fail_for_lag(&job->errand, lacking, &fault))
+    if (lacking && !lcd_session_fail_for_lag(&job->session, lacking, &fault))
         conclude(job, &fault);
     else
-        errand_read_history(&job->errand, job->heights.first, job->request.expects_few, on_batch,
-                            on_history_read, job);
+        lcd_session_read_history(&job->session, job->heights.first, job->request.expects_few,
+                                 on_batch, on_history_read, job);
 }
 
 static void find_doubts(void *context) {
     struct reconciling *job = context;
     if (!go_on(job, NULL))
         return;
-    if (!doubts_update(&job->doubts, clock_now() + ERRAND_SLICE))
-        workspace_defer(job->errand.workspace, find_doubts, job);
+    if (!doubts_update(&job->doubts, clock_now() + BOOKS_SLICE))
+        books_defer(job->session.parts, find_doubts, job);
     else
-        errand_ask_height(&job->errand,
-                          job->request.only_waiting ? ranges_hull(&job->wanted).last
-                                                    : job->errand.scanned,
-                          on_height, job);
+        lcd_session_ask_height(&job->session,
+                               job->request.only_waiting ? ranges_hull(&job->wanted).last
+                                                         : job->session.scanned,
+                               on_height, job);
 }
 
-void reconcile(struct workspace *workspace, struct waiting *waiting, const struct watch *watch,
+void reconcile(struct books_parts *parts, struct waiting *waiting, const struct watch *watch,
                struct reconcile_request request, struct reply reply) {
     struct reconciling *job = NEW(struct reconciling);
-    *job = (struct reconciling){.errand = errand_new(workspace, watch),
+    *job = (struct reconciling){.session = lcd_session_new(parts, watch),
                                 .waiting = waiting,
                                 .request = request,
                                 .reply = reply,
-                                .store = workspace->registry->store,
+                                .store = parts->registry->store,
                                 .transfers = json_array()};
-    job->doubts = doubts_new(job->store, job->errand.subject);
+    job->doubts = doubts_new(job->store, job->session.subject);
     if (request.only_waiting)
         ranges_add_within(&job->wanted, request.only_waiting, (struct range){0, UINT64_MAX});
-    workspace_defer(workspace, find_doubts, job);
+    books_defer(parts, find_doubts, job);
 }

@@ -1,7 +1,7 @@
 /* Reads a watch's history, and settles its records block by block. */
 #pragma once
 
-#include "books/errand.h"
+#include "books/lcd_session.h"
 #include "books/waiting.h"
 
 /* The newest transfers that a result lists. */
@@ -18,5 +18,5 @@ struct reconcile_request {
 };
 
 /* Replies as the socket's `reconcile` does, and never at once. */
-void reconcile(struct workspace *workspace, struct waiting *waiting, const struct watch *watch,
+void reconcile(struct books_parts *parts, struct waiting *waiting, const struct watch *watch,
                struct reconcile_request request, struct reply reply);

@@ -70,11 +70,11 @@ struct engine *engine_new(sd_event *loop, const struct network *network, struct 
     engine->refresher =
         refresher_new(loop, network, &engine->lcd, &engine->registry, engine->scanner);
     engine->starts = starts_new(loop, engine->locator, &engine->registry, engine->scanner);
-    engine->books = books_new((struct workspace){.lcd = &engine->lcd,
-                                                 .registry = &engine->registry,
-                                                 .scanner = engine->scanner,
-                                                 .recorder = engine->recorder,
-                                                 .committer = committer},
+    engine->books = books_new((struct books_parts){.lcd = &engine->lcd,
+                                                   .registry = &engine->registry,
+                                                   .scanner = engine->scanner,
+                                                   .recorder = engine->recorder,
+                                                   .committer = committer},
                               engine->locator);
     engine->observer = (struct observer){
         .progressed = on_progress, .watch_changed = on_watch_changed, .context = engine};

@@ -184,7 +184,8 @@ static void describe_watches(const struct engine *engine, json_t *status) {
 }
 
 static void describe_books(const struct engine *engine, json_t *status) {
-    json_object_set_new(status, "reconciling", rounds_progress(&engine->books->rounds));
+    json_object_set_new(status, "reconciling",
+                        reconcile_commands_progress(&engine->books->commands));
     const char *subject;
     json_t *reason;
     json_object_foreach (engine->books->failures.reasons, subject, reason) {

@@ -1,0 +1,121 @@
+#include "books/reconcile_command.h"
+
+#include <stdlib.h>
+
+#include "base/json.h"
+#include "base/memory.h"
+#include "books/reconcile.h"
+
+struct reconcile_command {
+    LIST_ENTRY(reconcile_command) link;
+    struct reconcile_commands *commands;
+    struct reply reply;
+    bool over_all;
+    json_t *subjects, *results;
+    size_t done;
+    uint64_t rows_read, count, appended, failed;
+    struct reconcile_request request;
+};
+
+static void conclude(struct reconcile_command *command, json_t *result, const struct fault *fault) {
+    LIST_REMOVE(command, link);
+    command->reply.send(command->reply.context, result, fault);
+    json_decref(command->subjects);
+    json_decref(command->results);
+    free(command);
+}
+
+static const char *present_subject(const struct reconcile_command *command) {
+    return json_string_value(json_array_get(command->subjects, command->done));
+}
+
+static const struct watch *present_watch(const struct reconcile_command *command) {
+    return registry_by_subject(command->commands->parts->registry, present_subject(command));
+}
+
+static void take_turn(struct reconcile_command *command);
+
+static void on_reconciled(void *context, json_t *result, const struct fault *fault) {
+    struct reconcile_command *command = context;
+    bool closing = command->commands->parts->closing;
+    if (!fault || (command->over_all && !closing))
+        failures_note(command->commands->failures, present_subject(command), fault);
+    if (!command->over_all || (fault && closing)) {
+        conclude(command, result, fault);
+        return;
+    }
+    if (result) {
+        json_array_append(command->results, result);
+    } else if (present_watch(command)) {
+        json_array_append_new(
+            command->results,
+            json_pack("{s:s, s:s}", "name", present_watch(command)->name, "error", fault->message));
+        command->failed++;
+    }
+    command->count += json_number_at(result, "count");
+    command->appended += json_number_at(result, "appended");
+    command->request.listed -= json_array_size(json_object_get(result, "transfers"));
+    command->done++;
+    take_turn(command);
+}
+
+static void take_turn(struct reconcile_command *command) {
+    while (present_subject(command) && !present_watch(command))
+        command->done++;
+    if (present_subject(command)) {
+        reconcile(command->commands->parts, command->commands->waiting, present_watch(command),
+                  command->request, (struct reply){on_reconciled, command});
+        return;
+    }
+    struct fault removed;
+    fail(&removed, FAULT_NOT_FOUND, "the watch was removed meanwhile");
+    json_auto_t *total = json_pack("{s:O}", "watches", command->results);
+    json_put_number(total, "count", command->count);
+    json_put_number(total, "appended", command->appended);
+    json_put_number(total, "failed", command->failed);
+    conclude(command, command->over_all ? total : NULL, command->over_all ? NULL : &removed);
+}
+
+static void on_located(void *context, struct location location, const struct fault *fault) {
+    struct reconcile_command *command = context;
+    command->request.since = location.height ? location.height : 1;
+    if (fault)
+        conclude(command, NULL, fault);
+    else
+        take_turn(command);
+}
+
+void reconcile_command_start(struct reconcile_commands *commands, const struct watch *watch,
+                             struct point since, struct reply reply) {
+    const struct registry *registry = commands->parts->registry;
+    struct reconcile_command *command = NEW(struct reconcile_command);
+    *command = (struct reconcile_command){
+        .commands = commands,
+        .reply = reply,
+        .over_all = !watch,
+        .subjects = watch ? json_pack("[s]", watch->subject) : json_array(),
+        .results = json_array(),
+        .request = {.listed = RECONCILE_LISTED, .rows_read = &command->rows_read}};
+    for (size_t i = 0; !watch && i < registry_count(registry); i++)
+        if (contract_token(registry_at(registry, i)->contract))
+            json_array_append_new(command->subjects,
+                                  json_string(registry_at(registry, i)->subject));
+    LIST_INSERT_HEAD(&commands->running, command, link);
+    if (since.kind == POINT_NONE || !present_subject(command))
+        take_turn(command);
+    else
+        point_locate(commands->locator, commands->parts->scanner, since, on_located, command);
+}
+
+json_t *reconcile_commands_progress(const struct reconcile_commands *commands) {
+    json_t *progress = LIST_EMPTY(&commands->running) ? NULL : json_object();
+    const struct reconcile_command *command;
+    LIST_FOREACH (command, &commands->running, link) {
+        json_put_number(progress, "watches",
+                        json_number_at(progress, "watches") + json_array_size(command->subjects));
+        json_put_number(progress, "done", json_number_at(progress, "done") + command->done);
+        json_put_number(progress, "transfers",
+                        json_number_at(progress, "transfers") + command->rows_read);
+    }
+    return progress;
+}
