@@ -234,7 +234,10 @@ static bool take_delivery(struct scanner *scanner) {
     scanner->has_read_past |= common != INTEREST_NEW;
     if (delivery->kind != DELIVERY_GAP)
         coverage_begin(&scanner->coverage, delivery->heights);
-    if (delivery->txs && coverage_lowest_unread(&scanner->coverage) < delivery->heights.first)
+    uint64_t awaited = delivery->kind == DELIVERY_CONFIRMED
+                           ? coverage_lowest_open(&scanner->coverage)
+                           : coverage_lowest_unread(&scanner->coverage);
+    if (delivery->txs && awaited < delivery->heights.first)
         held_put(&scanner->held, scanner->registry, delivery);
     begin_matching(scanner, common);
     return true;
