@@ -5,8 +5,11 @@ import json
 from datetime import UTC, datetime
 
 import pytest
+from test_store import restore
 
+from harness import ROOT
 from node import ALICE, BOB, CAROL, address
+from stores.scene import Scene
 
 DAY = 24 * 60 * 60
 WATCHES_TO_SHARE = 4096
@@ -62,3 +65,15 @@ def test_dates_and_heights_among_thousands_of_records(chain, messenger, daemon):
     daemon.run("remove", "alice", "--purge")
     daemon.restart()
     check(2100)
+
+
+def test_pins_that_were_one_item_still_hold(chain, home, node, make_daemon):
+    """The only LCD would be believed if the migration had lost them."""
+    for step in Scene(chain).steps:
+        step()
+    restore(home, ROOT / "tests/stores/format-1")
+    node.faults.swap_io_key = True
+    daemon = make_daemon(node)
+    daemon.wait_live()
+    assert node.lcd.queries()
+    assert node.lcd.stolen == []
