@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "ctl/output.h"
 #include "record/phrase.h"
 
 /* Spreadsheets keep numbers as doubles, and round whatever is longer without a word. */
@@ -69,8 +70,7 @@ static void print_cell(const char *text) {
     bool quoted = strpbrk(text, "\",;");
     if (quoted)
         putchar('"');
-    if (!isalpha((unsigned char)*text) &&
-        (starts_formula(text) || would_lose_digits(text) || would_be_converted(text)))
+    if (starts_formula(text) || would_lose_digits(text) || would_be_converted(text))
         putchar('\'');
     if (!quoted) {
         fputs_unlocked(text, stdout);
@@ -86,6 +86,19 @@ static void print_cell(const char *text) {
     putchar('"');
 }
 
+/* Most cells are strings of letters and digits that no spreadsheet takes for a number, and need
+ * none of print_cell()'s care. Returns the length of such a word, and else 0. */
+static size_t word_length(struct view value) {
+    if (!value.at || *value.at != '"')
+        return 0;
+    const char *end = value.at + 1;
+    while (end < value.end && isalnum((unsigned char)*end))
+        end++;
+    size_t length = (size_t)(end - value.at - 1);
+    bool is_whole = end < value.end && *end == '"' && length <= TEXT_LIMIT;
+    return is_whole && strspn(value.at + 1, "0123456789eE") < length ? length : 0;
+}
+
 static char *cell_of(const struct record_view *record, const struct column *column) {
     if (!column->in_tokens)
         return record_view_text(record, column->member);
@@ -94,6 +107,17 @@ static char *cell_of(const struct record_view *record, const struct column *colu
     view_number(record->members[MEMBER_DECIMALS], &decimals);
     char *amount = phrase_amount(digits, (unsigned)decimals);
     return amount ? amount : copy_string("");
+}
+
+static void print_column(const struct record_view *record, const struct column *column) {
+    struct view value = record->members[column->member];
+    size_t length = column->in_tokens ? 0 : word_length(value);
+    if (length > 0) {
+        fwrite_unlocked(value.at + 1, 1, length, stdout);
+        return;
+    }
+    AUTO_FREE char *text = cell_of(record, column);
+    print_cell(text);
 }
 
 static void end_column(size_t i) {
@@ -114,8 +138,7 @@ void csv_print_titles(void) {
 
 void csv_print_record(const struct record_view *record) {
     for (size_t i = 0; i < LENGTH(columns); i++) {
-        AUTO_FREE char *text = cell_of(record, &columns[i]);
-        print_cell(text);
+        print_column(record, &columns[i]);
         end_column(i);
     }
 }

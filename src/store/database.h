@@ -20,6 +20,7 @@ struct store {
     struct sealer sealer;
     uint64_t last_seq, committed_seq;
     bool scrub; /* a purge is pending, whose rows must leave the write-ahead log too */
+    enum { HOLES_UNKNOWN, HOLES_NONE, HOLES_SOME } holes; /* that purges left among the seqs */
     struct fault failure;
     bool damaged;
     unsigned errors; /* counts on while a failure sticks, since reading goes on too */

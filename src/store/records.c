@@ -112,6 +112,13 @@ uint64_t store_seq_of(struct store *store, const char *id) {
 }
 
 uint64_t store_count(struct store *store, uint64_t first, uint64_t last) {
+    if (store->holes == HOLES_UNKNOWN)
+        store->holes =
+            (uint64_t)database_number(store, "SELECT count(*) FROM records") == store->last_seq
+                ? HOLES_NONE
+                : HOLES_SOME;
+    if (store->holes == HOLES_NONE)
+        return first <= last ? last - first + 1 : 0;
     /* Rows are wide, so for a long span the whole of an index is less to read. */
     sqlite3_stmt *select = database_query(
         store,
@@ -303,6 +310,7 @@ uint64_t store_purge(struct store *store, const char *subject) {
     sqlite3_bind_int64(delete, 1, short_tag(store, DOMAIN_SUBJECT, subject));
     database_step(store, delete);
     store->scrub = true;
+    store->holes = HOLES_SOME;
     uint64_t count = (uint64_t)sqlite3_changes64(store->database);
     for (uint64_t span = 0; count > 0 && span < store->last_seq / SPAN_SEQS; span++)
         if (!database_step(store, select_span(store, span)))

@@ -61,7 +61,8 @@ uint64_t store_next_seq(struct store *store, uint64_t seq);
 
 /* 0 if there is no record with that id or mark. */
 uint64_t store_seq_of(struct store *store, const char *id);
-/* How many records there are from `first` to `last`, both included. */
+/* How many records there are from `first` to `last`, both included, and neither of them 0 or above
+ * the last seq. */
 uint64_t store_count(struct store *store, uint64_t first, uint64_t last);
 
 struct stored_record {
