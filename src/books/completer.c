@@ -102,7 +102,7 @@ static void end_queues(struct completer *completer, uint64_t now) {
         bool overdue = is_overdue(completer, queue, now);
         if (overdue && watch_of(completer, queue))
             completer_release(completer, watch_of(completer, queue));
-        if (!queue->busy && (overdue || json_object_size(queue->records) == 0))
+        if (!queue->busy && (overdue || json_object_size(queue->heights) == 0))
             waiting_end(completer->waiting, queue);
     }
 }

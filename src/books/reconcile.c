@@ -183,22 +183,11 @@ static json_t *describe(const struct reconciling *job, const struct watch *watch
     return result;
 }
 
-static uint64_t highest_sure_waiting(const struct reconciling *job) {
-    const struct queue *queue = waiting_queue(job->waiting, job->session.subject);
-    uint64_t highest = 0;
-    const char *id;
-    json_t *record;
-    json_object_foreach (queue ? queue->records : NULL, id, record)
-        if (doubt_surely_moved(record) &&
-            ranges_run_at(&job->wanted, json_number_at(record, "height")))
-            highest = MAX(highest, json_number_at(record, "height"));
-    return highest;
-}
-
 /* Behind a balancer, the history may be from another backend than the height was. */
 static bool check_newest(const struct reconciling *job, struct fault *fault) {
     uint64_t stored = doubts_highest_sure(&job->doubts, &job->wanted);
-    uint64_t waiting = highest_sure_waiting(job), sure = MAX(stored, waiting);
+    uint64_t waiting = waiting_highest_sure(job->waiting, job->session.subject, &job->wanted);
+    uint64_t sure = MAX(stored, waiting);
     return sure <= job->newest || ranges_run_at(&job->unsure, sure) ||
            lcd_session_fail_for_lag(&job->session, sure, fault);
 }
