@@ -9,6 +9,7 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,7 @@ from harness import DAEMON, ROOT, wait_until
 from node import ALICE, BOB, CAROL
 from stores.scene import Scene
 
+BEFORE_ANY_STORE = 1_700_000_000
 SHELVES = {"state": 1, "contract": 2, "watch": 3, "credential": 4}
 
 
@@ -287,21 +289,27 @@ def kill_ever_later(daemon):
     return None
 
 
-@pytest.mark.parametrize(("name", "killed"), [("format-1", False), ("format-1", True)])
+@pytest.mark.parametrize(
+    ("name", "killed"), [("format-1", False), ("format-1", True), ("format-2", False)]
+)
 def test_a_store_from_an_earlier_release_opens_whole(chain, home, node, make_daemon, name, killed):
     """It was stored in the middle of a catch-up and of a look back."""
     folder, scene = ROOT / "tests/stores" / name, Scene(chain)
-    for step in scene.steps:
-        step()
+    # Blocks later than the stored checkpoint would show a chain that has been reset.
+    with chain.backdated(time.time() - BEFORE_ANY_STORE):
+        for step in scene.steps:
+            step()
+    chain.advance()
     restore(home, folder)
     node.stop()
     daemon = make_daemon(node, start=False)
     assert not killed or kill_ever_later(daemon) > 10
     stored = (folder / "records.jsonl").read_text().splitlines()
     records = daemon.start().history()
-    for transfer in (record["transfer"] for record in records if "transfer" in record):
-        assert transfer.pop("payment") == (transfer["direction"] == "in" and transfer["exact"])
-    assert records == [json.loads(line) for line in stored]
+    expected = [json.loads(line) for line in stored]
+    for transfer in (record["transfer"] for record in expected if "transfer" in record):
+        transfer.setdefault("payment", transfer["direction"] == "in" and transfer["exact"])
+    assert records == expected
     status = daemon.status()
     watches = [(w["name"], w["credential"], w["muted"]) for w in status["watches"]]
     assert watches == [
