@@ -1,7 +1,6 @@
 """Setup, hooks, the books and the migration, at a usual size and at ten times that. `shrink`
 divides the sizes that take long."""
 
-import os
 import shutil
 from pathlib import Path
 from typing import Any
@@ -97,7 +96,6 @@ def migration(count: int) -> str:
             daemon.home.data / "secretdev-1.key", (old / "secretdev-1.key").read_bytes()
         )
         fill(daemon, "records", count)
-        os.sync()
         seconds = start(daemon)
         assert "converting the store" in daemon.log
         cpu, peak = cpu_seconds(daemon.pid), memory_mib(daemon.pid)

@@ -90,7 +90,7 @@ int main(int count, char **arguments) {
         count == 4 && sodium_init() >= 0
             ? store_open(arguments[1], (struct store_hooks){.records_committed = ignore}, &fault)
             : NULL;
-    if (store && database_execute(store, "PRAGMA cache_size = -500000; PRAGMA synchronous = OFF"))
+    if (store && database_execute(store, "PRAGMA cache_size = -500000"))
         (text_equal(arguments[2], "watches") ? add_watches : add_records)(
             store, strtoull(arguments[3], NULL, 10));
     bool stored = store && store_commit(store, &fault);

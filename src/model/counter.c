@@ -151,7 +151,7 @@ static struct expectation *expectation_for(struct counter *counter,
 static void make_room(struct expectation *expectation, uint64_t end) {
     size_t needed =
         roundup((end - expectation->first) * expectation->seed_count + 1, MARKS_PER_STRIDE);
-    if (needed <= expectation->capacity)
+    if (expectation->marks && needed <= expectation->capacity)
         return;
     needed += roundup(needed / 32, MARKS_PER_STRIDE) - MARKS_PER_STRIDE;
     expectation->marks = must(realloc(expectation->marks, needed * sizeof(uint16_t)));

@@ -15,14 +15,15 @@
 
 #define SLICE (5 * MILLISECOND)
 /* Each record changes a page of every index, so records that come in a rush share a commit. */
-#define RECORD_GATHERING (50 * MILLISECOND)
+#define RECORD_GATHERING (100 * MILLISECOND)
 #define LOOK_BACK_DELAY (100 * MILLISECOND)
 #define LONGEST_LOOK_BACK_DELAY (30 * SECOND)
 #define SAVE_INTERVAL_LIVE (5 * MINUTE)
 #define SAVE_INTERVAL_FETCHING (2 * SECOND)
 
-/* Saving the gaps rewrites every watch, so changes that come close together are saved as one. */
-#define GAP_GATHERING (2 * SECOND)
+/* Saving the gaps rewrites those of every watch, so the more there are, the longer it waits. */
+#define GAPS_SAVED_PER_MILLISECOND 2
+#define LONGEST_GAP_GATHERING (30 * SECOND)
 #define STALLS_TO_RETRY_GAPS 20
 #define LONGEST_GAP_RETRY (24 * HOUR)
 
@@ -84,6 +85,13 @@ static void save(struct scanner *scanner) {
     scanner->saved_at = clock_now();
 }
 
+static uint64_t fetching_save_interval(const struct scanner *scanner) {
+    uint64_t gaps =
+        scanner->gaps_unsaved ? scanner->gaps.count * registry_count(scanner->registry) : 0;
+    return MIN(SAVE_INTERVAL_FETCHING + gaps / GAPS_SAVED_PER_MILLISECOND * MILLISECOND,
+               LONGEST_GAP_GATHERING);
+}
+
 static bool save_is_due(const struct scanner *scanner) {
     uint64_t age = clock_now() - scanner->saved_at;
     switch (scanner->unsaved) {
@@ -92,7 +100,7 @@ static bool save_is_due(const struct scanner *scanner) {
     case UNSAVED_LIVE:
         return age > SAVE_INTERVAL_LIVE;
     case UNSAVED_FETCHED:
-        return age > SAVE_INTERVAL_FETCHING || scanner_is_caught_up(scanner);
+        return age > fetching_save_interval(scanner) || scanner_is_caught_up(scanner);
     case UNSAVED_URGENT:
         break;
     }
@@ -182,7 +190,7 @@ static void note_gap_change(struct scanner *scanner) {
     scanner->gaps_unsaved = true;
     scanner->unsaved = MAX(scanner->unsaved, UNSAVED_FETCHED);
     if (!timer_running(scanner->gap_timer))
-        timer_start(scanner->gap_timer, GAP_GATHERING);
+        timer_start(scanner->gap_timer, fetching_save_interval(scanner));
 }
 
 /* Those that wait for the gaps to be saved. Any commit takes them along, and moves the last seq. */

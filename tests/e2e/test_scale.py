@@ -16,7 +16,8 @@ WATCHES_TO_SHARE = 4096
 
 
 @pytest.mark.threads
-def test_all_cores_together_find_each_notification_once(chain, token, daemon):
+def test_all_cores_together_find_each_notification_once(chain, node, token, make_daemon):
+    daemon = make_daemon(node, stall_timeout="1h")
     watched = [address(number) for number in range(WATCHES_TO_SHARE + 300)]
     entries = (
         {"contract": str(token), "address": each, "viewing_key": token.viewing_key(each)}
