@@ -12,12 +12,12 @@
 #include "api/reader.h"
 #include "api/request.h"
 #include "base/json.h"
+#include "base/json_view.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/timer.h"
 #include "base/unix_socket.h"
-#include "net/json_view.h"
 
 #define LINE_LIMIT ((size_t)1 << 20)
 /* While all clients together hold more than the first, none may hold more than the second. */

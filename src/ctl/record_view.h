@@ -2,7 +2,7 @@
  * would take three times as long as all the rest. */
 #pragma once
 
-#include "net/json_view.h"
+#include "base/json_view.h"
 
 enum member {
     MEMBER_SEQ,

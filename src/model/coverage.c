@@ -187,24 +187,20 @@ void coverage_reopen_above(struct coverage *coverage, uint64_t tip) {
     coverage->reading = (struct range){0};
 }
 
-static uint64_t newest_started(const struct coverage *coverage) {
-    return coverage->last_id - (waiting_look_back(coverage) ? 1 : 0);
-}
-
 void coverage_begin(struct coverage *coverage, struct range heights) {
     coverage->reading = heights;
-    coverage->newest_reader = newest_started(coverage);
+    coverage->newest_reader = coverage->last_id - (waiting_look_back(coverage) ? 1 : 0);
 }
 
 /* Takes the heights out of what is unread, and gives those that somebody needed. */
-static void mark_read(struct coverage *coverage, struct range heights, uint64_t newest_reader,
-                      struct ranges *ret_needed) {
+static void mark_read(struct coverage *coverage, struct ranges *ret_needed) {
+    struct range heights = coverage->reading;
     if (ret_needed)
         ranges_add_within(ret_needed, &coverage->unread, heights);
     ranges_remove(&coverage->unread, heights);
     for (size_t i = 0; i < coverage->look_back_count; i++) {
         struct look_back *look_back = &coverage->look_backs[i];
-        if (look_back->id > newest_reader)
+        if (look_back->id > coverage->newest_reader)
             break;
         if (ret_needed)
             ranges_add_within(ret_needed, &look_back->unread, heights);
@@ -214,8 +210,7 @@ static void mark_read(struct coverage *coverage, struct range heights, uint64_t 
 }
 
 void coverage_end(struct coverage *coverage, bool confirmed) {
-    mark_read(coverage, coverage->reading, coverage->newest_reader,
-              confirmed ? NULL : &coverage->unconfirmed);
+    mark_read(coverage, confirmed ? NULL : &coverage->unconfirmed);
     if (confirmed)
         ranges_remove(&coverage->unconfirmed, coverage->reading);
     coverage->reading = (struct range){0};
@@ -239,11 +234,11 @@ enum interest coverage_interest(const struct coverage *coverage, const struct ne
     return wanted ? INTEREST_PAST : INTEREST_NONE;
 }
 
-struct ranges coverage_lose(const struct coverage *coverage, struct needs *needs,
-                            struct range heights) {
+struct ranges coverage_lose(const struct coverage *coverage, struct needs *needs) {
+    struct range heights = coverage->reading;
     struct ranges lost = {0};
     const struct look_back *look_back = look_back_of(coverage, needs);
-    if (look_back && look_back->started) {
+    if (look_back && look_back->id <= coverage->newest_reader) {
         ranges_add_within(&lost, &needs->owed, heights);
         ranges_keep(&lost, &look_back->unread);
     }
@@ -256,8 +251,9 @@ struct ranges coverage_lose(const struct coverage *coverage, struct needs *needs
     return lost;
 }
 
-void coverage_give_up(struct coverage *coverage, struct range heights) {
-    mark_read(coverage, heights, newest_started(coverage), NULL);
+void coverage_give_up(struct coverage *coverage) {
+    mark_read(coverage, NULL);
+    coverage->reading = (struct range){0};
 }
 
 bool coverage_settle(const struct coverage *coverage, struct needs *needs, struct range heights) {

@@ -91,11 +91,10 @@ enum interest coverage_common_interest(const struct coverage *coverage, uint64_t
 enum interest coverage_interest(const struct coverage *coverage, const struct needs *needs,
                                 enum interest common, uint64_t height);
 
-/* Giving up on heights that no endpoint can supply: first for each watch, which returns the gaps
- * that this adds, and then for all. */
-struct ranges coverage_lose(const struct coverage *coverage, struct needs *needs,
-                            struct range heights);
-void coverage_give_up(struct coverage *coverage, struct range heights);
+/* In place of the end, if no endpoint can supply the heights: first for each watch, which returns
+ * the gaps that this adds, and then for all. */
+struct ranges coverage_lose(const struct coverage *coverage, struct needs *needs);
+void coverage_give_up(struct coverage *coverage);
 
 /* The token's history has stood in for these heights. Returns whether that changed anything. */
 bool coverage_settle(const struct coverage *coverage, struct needs *needs, struct range heights);

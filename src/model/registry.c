@@ -171,6 +171,7 @@ void registry_set_credential(struct registry *registry, const struct watch *watc
 void registry_rename(struct registry *registry, struct watch *watch, const char *name) {
     AUTO_FREE char *old = watch->name;
     sorted_remove(&registry->by_name, watch);
+    registry->removals++;
     watch->name = copy_string(name);
     sorted_insert(&registry->by_name, watch);
     json_auto_t *credential = registry_credential(registry, watch);

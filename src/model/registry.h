@@ -14,7 +14,7 @@ struct registry {
     struct observers *observers;
     size_t nameless; /* damaged watches whose credential is damaged too */
     struct sorted contracts, by_name, by_subject;
-    uint64_t removals; /* tells a paused matcher that places have moved */
+    uint64_t removals; /* tells a paused walk that places have moved */
 };
 
 void registry_load(struct registry *registry, struct store *store, struct observers *observers);

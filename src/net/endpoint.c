@@ -5,10 +5,10 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/json_view.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "net/json_view.h"
 #include "net/pace.h"
 
 /* How many refusals in a row, to anyone, end a request: about 6 seconds of 429, or 2 of bare 503.

@@ -2,7 +2,7 @@ net_dependencies = [base, event_loop, libcurl, nettle, dependency('threads'),
   dependency('libpsl'), dependency('libwebsockets')]
 net = declare_dependency(
   link_with: static_library('net',
-    'address.c', 'block.c', 'endpoint.c', 'http.c', 'json_view.c', 'pace.c', 'quorum.c', 'rest.c',
+    'address.c', 'block.c', 'endpoint.c', 'http.c', 'pace.c', 'quorum.c', 'rest.c',
     'rpc.c', 'rpc_socket.c', 'splitter.c', 'tx.c', 'websocket.c',
     dependencies: net_dependencies,
   ),

@@ -2,8 +2,8 @@
  * rpc_check() gets no JSON-RPC over HTTP, it and later calls go over a WebSocket. */
 #pragma once
 
+#include "base/json_view.h"
 #include "net/endpoint.h"
-#include "net/json_view.h"
 
 #define RPC_BATCH_MAX 10
 #define RPC_RESPONSE_LIMIT ((size_t)64 << 20)

@@ -4,7 +4,7 @@
 #include <snip52/encoding.h>
 #include <snip52/id.h>
 
-#include "net/json_view.h"
+#include "base/json_view.h"
 
 /* Further callers are not kept. More contracts than this with SNIP-52 attributes, which no block
  * has the gas for, make a transaction malformed. */

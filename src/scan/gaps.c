@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "scan/recorder.h"
 
@@ -37,8 +38,8 @@ static void recheck_from(struct watch *watch, uint64_t height) {
 }
 
 static bool report_to(struct registry *registry, struct watch *watch,
-                      const struct coverage *coverage, struct range heights) {
-    AUTO(ranges_clear) struct ranges lost = coverage_lose(coverage, &watch->needs, heights);
+                      const struct coverage *coverage) {
+    AUTO(ranges_clear) struct ranges lost = coverage_lose(coverage, &watch->needs);
     if (lost.count == 0)
         return false;
     for (size_t i = 0; i < lost.count; i++)
@@ -48,17 +49,26 @@ static bool report_to(struct registry *registry, struct watch *watch,
     ranges_keep(&lost, &coverage->unread);
     if (watch->counter_count > 0 && lost.count > 0)
         recheck_from(watch, lost.runs[0].last + 1);
-    watch->needs.unsaved = true;
+    /* A first gap is saved here, within the slice. Further ones may be hundreds in a row. */
+    if (watch->needs.gaps.count == 1)
+        registry_save(registry, watch);
+    else
+        watch->needs.unsaved = true;
     return watch->recheck_from;
 }
 
-bool gaps_report_heights(struct registry *registry, struct coverage *coverage,
-                         struct range heights) {
-    bool refresh = false;
-    for (size_t i = 0; i < registry_count(registry); i++)
-        refresh |= report_to(registry, registry_at(registry, i), coverage, heights);
-    coverage_give_up(coverage, heights);
-    return refresh;
+bool gaps_report_heights(struct registry *registry, const struct coverage *coverage,
+                         struct gap_walk *walk, uint64_t deadline) {
+    /* A removal moves watches to earlier places. Reporting twice repeats nothing. */
+    if (walk->removals != registry->removals)
+        walk->place = 0;
+    walk->removals = registry->removals;
+    while (walk->place < registry_count(registry)) {
+        walk->needs_refresh |= report_to(registry, registry_at(registry, walk->place++), coverage);
+        if (walk->place < registry_count(registry) && clock_now() > deadline)
+            return false;
+    }
+    return true;
 }
 
 static bool has_run_past_window(const struct ranges *lost) {

@@ -47,6 +47,7 @@ struct scanner {
     struct delivery *delivery; /* being worked on */
     bool delivery_was_held;
     struct matching matching;
+    struct gap_walk gap_walk;
 
     struct timer *look_back_timer;
     uint64_t look_back_deadline;
@@ -199,16 +200,23 @@ static uint64_t count_gap_records(const struct scanner *scanner) {
     return wait ? scanner->gap_records : 0;
 }
 
-static void give_up(struct scanner *scanner, struct range heights) {
+static bool report_gap(struct scanner *scanner, uint64_t deadline) {
     const struct store *store = scanner->registry->store;
     uint64_t others = store_count_uncommitted(store) - count_gap_records(scanner);
     apply_filled(scanner);
-    if (gaps_report_heights(scanner->registry, &scanner->coverage, heights))
-        scanner->refresh_due(scanner->context);
+    bool done =
+        gaps_report_heights(scanner->registry, &scanner->coverage, &scanner->gap_walk, deadline);
     scanner->gap_records = store_count_uncommitted(store) - others;
     scanner->gap_records_after = store_last_seq(store);
-    ranges_add(&scanner->gaps, heights);
+    ranges_add(&scanner->gaps, scanner->delivery->heights);
     note_gap_change(scanner);
+    return done;
+}
+
+static void give_up(struct scanner *scanner) {
+    coverage_give_up(&scanner->coverage);
+    if (scanner->gap_walk.needs_refresh)
+        scanner->refresh_due(scanner->context);
     plan_gap_retry(scanner);
 }
 
@@ -240,8 +248,8 @@ static bool take_delivery(struct scanner *scanner) {
     if (recorder_awaits(scanner->recorder, delivery->heights))
         common = INTEREST_PAST;
     scanner->has_read_past |= common != INTEREST_NEW;
-    if (delivery->kind != DELIVERY_GAP)
-        coverage_begin(&scanner->coverage, delivery->heights);
+    coverage_begin(&scanner->coverage, delivery->heights);
+    scanner->gap_walk = (struct gap_walk){0};
     uint64_t awaited = delivery->kind == DELIVERY_CONFIRMED
                            ? coverage_lowest_open(&scanner->coverage)
                            : coverage_lowest_unread(&scanner->coverage);
@@ -281,7 +289,7 @@ static void finish_delivery(struct scanner *scanner) {
     if (scanner->delivery_was_held) {
         held_drop(&scanner->held, delivery);
     } else if (delivery->kind == DELIVERY_GAP) {
-        give_up(scanner, delivery->heights);
+        give_up(scanner);
     } else {
         coverage_end(&scanner->coverage, delivery->kind == DELIVERY_CONFIRMED);
         scanner->unsaved = MAX(scanner->unsaved, delivery->live ? UNSAVED_LIVE : UNSAVED_FETCHED);
@@ -296,8 +304,9 @@ static void finish_delivery(struct scanner *scanner) {
 static void work_until(struct scanner *scanner, uint64_t deadline) {
     const struct delivery *delivery = scanner->delivery;
     bool settles = delivery->kind == DELIVERY_CONFIRMED && !scanner->delivery_was_held;
-    if (matcher_run(&scanner->matching, deadline) &&
-        (!settles || recorder_retract(scanner->recorder, delivery->heights, deadline)))
+    bool done = delivery->kind == DELIVERY_GAP ? report_gap(scanner, deadline)
+                                               : matcher_run(&scanner->matching, deadline);
+    if (done && (!settles || recorder_retract(scanner->recorder, delivery->heights, deadline)))
         finish_delivery(scanner);
 }
 

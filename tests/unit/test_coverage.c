@@ -199,16 +199,19 @@ static struct ranges requested(const struct world *world, bool with_gaps) {
     return heights;
 }
 
-static void lose(struct world *world, struct range heights) {
+static void command(struct world *world);
+
+static void lose(struct world *world, struct range heights, bool interrupted) {
+    coverage_begin(&world->coverage, heights);
     for (unsigned i = 0; i < WATCHES && world->watches[i]; i++) {
-        AUTO(ranges_clear)
-        struct ranges added = coverage_lose(&world->coverage, &world->watches[i]->needs, heights);
+        struct ranges added = coverage_lose(&world->coverage, &world->watches[i]->needs);
+        ranges_clear(&added);
     }
-    coverage_give_up(&world->coverage, heights);
+    if (interrupted)
+        command(world);
+    coverage_give_up(&world->coverage);
     save(world);
 }
-
-static void command(struct world *world);
 
 /* One operator's word is taken to be a lie: it shows nothing. */
 static void read_blocks(struct world *world, struct range heights, bool confirmed,
@@ -234,7 +237,8 @@ static void read_blocks(struct world *world, struct range heights, bool confirme
 
 static void fetch(struct world *world, struct range heights, bool confirmed, bool interrupted) {
     if (heights.first < world->pruned_below)
-        lose(world, (struct range){heights.first, MIN(heights.last, world->pruned_below - 1)});
+        lose(world, (struct range){heights.first, MIN(heights.last, world->pruned_below - 1)},
+             interrupted);
     else
         read_blocks(world, heights, confirmed, interrupted);
 }

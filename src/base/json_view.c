@@ -1,4 +1,4 @@
-#include "net/json_view.h"
+#include "base/json_view.h"
 
 #include <ctype.h>
 #include <string.h>
