@@ -88,6 +88,7 @@ enum learnt watch_learn(struct watch *watch, struct coverage *coverage, struct a
     for (struct snip52_info *info = answers->list; info < answers->list + answers->count; info++)
         for (size_t i = 0; i < info->count; i++)
             news |= learn_row(watch, &info->rows[i], info->as_of_block, known, change);
+    seeds_share_earlier(&watch->seeds);
     news |= watch->revision != watch->contract->revision;
     watch->revision = watch->contract->revision;
     if (known.tip) {

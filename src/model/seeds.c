@@ -91,6 +91,13 @@ bool seeds_set(struct seeds *seeds, unsigned channel, const uint8_t bytes[SNIP52
     return true;
 }
 
+void seeds_share_earlier(struct seeds *seeds) {
+    channel_set channels = seeds_channels(seeds);
+    for (size_t i = 0; i < seeds->count; i++)
+        if (!is_present(&seeds->list[i]))
+            seeds->list[i].channels |= channels;
+}
+
 void seeds_close(struct seeds *seeds, uint64_t last) {
     for (size_t i = 0; i < seeds->count; i++)
         if (seeds->list[i].heights.last == UNKNOWN_END)

@@ -35,6 +35,10 @@ const struct seed *seeds_present(const struct seeds *seeds, unsigned channel);
 bool seeds_set(struct seeds *seeds, unsigned channel, const uint8_t bytes[SNIP52_SEED_SIZE],
                struct range change);
 
+/* Has the earlier seeds tried on every channel. A contract nearly always uses one seed for them
+ * all, also for a channel that the watch did not know of while that seed held. */
+void seeds_share_earlier(struct seeds *seeds);
+
 /* Gives every UNKNOWN_END that height. */
 void seeds_close(struct seeds *seeds, uint64_t last);
 

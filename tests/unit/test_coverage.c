@@ -281,9 +281,6 @@ static void change_contract(struct world *world) {
     struct sent probe = {world->tip, account, GROUP, false};
     if (!world->watches[account] || !can_open(world, &probe))
         return;
-    probe.channel = LATE;
-    if (world->late_since && !can_open(world, &probe))
-        return;
     struct timeline *timeline = channel == DIRECT ? &world->seeds[account] : &world->filter;
     if (channel != LATE)
         timeline->changed_at[timeline->changes++] = ++world->tip;
