@@ -53,8 +53,21 @@ def service(machine, client):
     return client
 
 
+def install(reader, machine):
+    def main_pid():
+        return int(machine.show("MainPID"))
+
+    assert "~/.local/bin/snip52ctl setup" in reader.run_through("scripts/install")
+    machine.systemctl("is-enabled", "snip52d")
+    first = main_pid()
+    assert first
+    machine.run("snip52d/scripts/install", timeout=BUILD_TIME)
+    assert main_pid() not in (0, first), "an upgrade must replace the running daemon"
+
+
 def watch_a_token(reader, client, notifications, chain, token):
-    # It starts the service, and then waits for its page, which tests/browser drives.
+    # It starts a service that is off, and then waits for its page, which tests/browser drives.
+    reader.machine.systemctl("disable", "--now", "snip52d.socket", "snip52d.service")
     setup = reader.leave_running("snip52ctl setup")
     wait_until(lambda: "http://127.0.0.1:" in setup.log, lambda: f"the address in {setup.log}")
     # Nothing may be added on the default endpoints.
@@ -84,6 +97,7 @@ def watch_a_token(reader, client, notifications, chain, token):
 def try_it_and_test_it(reader, machine):
     # Both scripts then find the tree built.
     machine.run("ln", "-s", "build-install", "snip52d/build")
+    machine.run("meson", "configure", "snip52d/build", "-Dtests=true")
     output = reader.run_through("scripts/demo")
     assert all(f"[{mode} mode" in output for mode in ("txhash", "bloom", "counter"))
     one_test = {"PYTEST_ADDOPTS": "-k test_the_record_of_a_transfer"}
@@ -105,6 +119,7 @@ def test_the_readme_works_and_so_does_an_install_for_everyone(
     """One test, because building the clone takes most of its time."""
     clone(machine)
     reader = Reader(machine, {"--contract sSCRT": f"--contract {token}", "YOUR_ADDRESS": ALICE})
+    install(reader, machine)
     watch_a_token(reader, service, notifications, chain, token)
     try_it_and_test_it(reader, machine)
     assert reader.lines == []
