@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/json.h"
 #include "base/memory.h"
@@ -111,6 +112,11 @@ void watch_forget_chain(struct watch *watch) {
     watch->start_date = 0;
     watch->start_is_unsure = false;
     watch->verified_at = watch->revision = watch->recheck_from = 0;
+}
+
+void watch_recheck_from(struct watch *watch, uint64_t height) {
+    watch->recheck_from = watch->recheck_from ? MIN(watch->recheck_from, height) : height;
+    watch->refresh_at = 0;
 }
 
 struct ranges watch_gaps(const struct watch *watch) {

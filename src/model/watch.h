@@ -57,6 +57,9 @@ void watch_keep_channels(struct watch *watch, channel_set kept);
 /* For a chain that has been reset: it knows nothing, and starts at the first block. */
 void watch_forget_chain(struct watch *watch);
 
+/* Has it refreshed at once, and then look back to `height` for counters that it did not expect. */
+void watch_recheck_from(struct watch *watch, uint64_t height);
+
 /* Heights that could not be read, and those at which counters went missing. */
 struct ranges watch_gaps(const struct watch *watch);
 void watch_dismiss_gaps(struct watch *watch);

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/timer.h"
+#include "scan/counter_gaps.h"
 #include "scan/gaps.h"
 #include "scan/held.h"
 #include "scan/matcher.h"
@@ -24,8 +25,6 @@
 /* Saving the gaps rewrites those of every watch, so the more there are, the longer it waits. */
 #define GAPS_SAVED_PER_MILLISECOND 2
 #define LONGEST_GAP_GATHERING (30 * SECOND)
-#define STALLS_TO_RETRY_GAPS 20
-#define LONGEST_GAP_RETRY (24 * HOUR)
 
 struct scanner {
     sd_event *loop;
@@ -38,7 +37,7 @@ struct scanner {
     struct coverage coverage;
     struct checkpoint checkpoint;
     enum { UNSAVED_NOTHING, UNSAVED_LIVE, UNSAVED_FETCHED, UNSAVED_URGENT } unsaved;
-    bool uncommitted, gaps_unsaved;
+    bool uncommitted;
     uint64_t saved_at;
     uint64_t commit_by; /* while records are being gathered; else 0 */
 
@@ -57,26 +56,13 @@ struct scanner {
     uint64_t counters_awaited; /* no counter can be a gap before the scan passes this height */
     bool has_read_past;
 
-    struct ranges gaps;   /* of all watches, or more */
-    struct ranges filled; /* and not yet taken out of the watches' gaps */
-    uint64_t gap_records, gap_records_after;
-    struct timer *gap_timer, *retry_timer;
-    uint64_t retry_pause;
+    struct gaps *gaps;
+    struct timer *gap_timer;
 };
-
-static void apply_filled(struct scanner *scanner) {
-    if (scanner->filled.count > 0)
-        gaps_fill(scanner->registry, &scanner->filled);
-    ranges_remove_all(&scanner->gaps, &scanner->filled);
-    ranges_clear(&scanner->filled);
-}
 
 /* A height that was given up leaves the stored coverage only as it enters the stored gaps. */
 static void save(struct scanner *scanner) {
-    apply_filled(scanner);
-    if (scanner->gaps_unsaved)
-        gaps_save(scanner->registry);
-    scanner->gaps_unsaved = false;
+    gaps_save(scanner->gaps);
     json_t *saved = coverage_save(&scanner->coverage);
     json_put_number(saved, "checkpoint", scanner->checkpoint.height);
     json_put_number(saved, "checkpoint_time", (uint64_t)scanner->checkpoint.time);
@@ -87,8 +73,7 @@ static void save(struct scanner *scanner) {
 }
 
 static uint64_t fetching_save_interval(const struct scanner *scanner) {
-    uint64_t gaps =
-        scanner->gaps_unsaved ? scanner->gaps.count * registry_count(scanner->registry) : 0;
+    uint64_t gaps = gaps_count_unsaved(scanner->gaps);
     return MIN(SAVE_INTERVAL_FETCHING + gaps / GAPS_SAVED_PER_MILLISECOND * MILLISECOND,
                LONGEST_GAP_GATHERING);
 }
@@ -164,21 +149,10 @@ static void offer_place(struct scanner *scanner) {
         start_look_back(scanner);
 }
 
-static void plan_gap_retry(struct scanner *scanner) {
-    if (scanner->gaps.count > 0 && !timer_running(scanner->retry_timer))
-        timer_start(scanner->retry_timer, clock_jitter(scanner->retry_pause));
-}
-
-/* An endpoint may get its history back, or a balancer may choose another backend. */
-static void retry_gaps(void *context) {
+static void fetch_again(void *context, const struct ranges *heights) {
     struct scanner *scanner = context;
-    apply_filled(scanner);
-    ranges_clear(&scanner->gaps);
-    scanner->gaps = gaps_of_all(scanner->registry);
-    if (scanner->gaps.count > 0 && scanner->follower)
-        follower_request(scanner->follower, &scanner->gaps);
-    scanner->retry_pause = MIN(2 * scanner->retry_pause, LONGEST_GAP_RETRY);
-    plan_gap_retry(scanner);
+    if (scanner->follower)
+        follower_request(scanner->follower, heights);
 }
 
 static void save_gaps(void *context) {
@@ -188,27 +162,14 @@ static void save_gaps(void *context) {
 }
 
 static void note_gap_change(struct scanner *scanner) {
-    scanner->gaps_unsaved = true;
     scanner->unsaved = MAX(scanner->unsaved, UNSAVED_FETCHED);
     if (!timer_running(scanner->gap_timer))
         timer_start(scanner->gap_timer, fetching_save_interval(scanner));
 }
 
-/* Those that wait for the gaps to be saved. Any commit takes them along, and moves the last seq. */
-static uint64_t count_gap_records(const struct scanner *scanner) {
-    bool wait = scanner->gap_records_after == store_last_seq(scanner->registry->store);
-    return wait ? scanner->gap_records : 0;
-}
-
 static bool report_gap(struct scanner *scanner, uint64_t deadline) {
-    const struct store *store = scanner->registry->store;
-    uint64_t others = store_count_uncommitted(store) - count_gap_records(scanner);
-    apply_filled(scanner);
-    bool done =
-        gaps_report_heights(scanner->registry, &scanner->coverage, &scanner->gap_walk, deadline);
-    scanner->gap_records = store_count_uncommitted(store) - others;
-    scanner->gap_records_after = store_last_seq(store);
-    ranges_add(&scanner->gaps, scanner->delivery->heights);
+    bool done = gaps_report(scanner->gaps, &scanner->coverage, scanner->delivery->heights,
+                            &scanner->gap_walk, deadline);
     note_gap_change(scanner);
     return done;
 }
@@ -217,7 +178,6 @@ static void give_up(struct scanner *scanner) {
     coverage_give_up(&scanner->coverage);
     if (scanner->gap_walk.needs_refresh)
         scanner->refresh_due(scanner->context);
-    plan_gap_retry(scanner);
 }
 
 static void begin_matching(struct scanner *scanner, enum interest common) {
@@ -265,16 +225,14 @@ static bool take_work(struct scanner *scanner) {
         return true;
     uint64_t lowest_open = coverage_lowest_open(&scanner->coverage);
     if (scanner->counters_awaited < lowest_open &&
-        gaps_report_counters(scanner->registry, lowest_open, &scanner->counters_awaited))
+        counter_gaps_report(scanner->registry, lowest_open, &scanner->counters_awaited))
         scanner->refresh_due(scanner->context);
     return take_delivery(scanner);
 }
 
 static void note_confirmed(struct scanner *scanner, const struct delivery *delivery) {
-    if (ranges_overlap(&scanner->gaps, delivery->heights)) {
-        ranges_add(&scanner->filled, delivery->heights);
+    if (gaps_fill(scanner->gaps, delivery->heights))
         note_gap_change(scanner);
-    }
     if (delivery->heights.last <= scanner->checkpoint.height || !delivery->time)
         return;
     bool first = scanner->checkpoint.height == 0;
@@ -324,7 +282,7 @@ static void forget_past_counters(struct scanner *scanner) {
 
 static void commit_if_due(struct scanner *scanner, bool more_to_come) {
     struct store *store = scanner->registry->store;
-    bool has_records = store_count_uncommitted(store) > count_gap_records(scanner);
+    bool has_records = store_count_uncommitted(store) > gaps_count_uncommitted(scanner->gaps);
     if (has_records && more_to_come && !scanner->uncommitted) {
         if (!scanner->commit_by)
             scanner->commit_by = clock_now() + RECORD_GATHERING;
@@ -387,7 +345,6 @@ void scanner_stop(struct scanner *scanner) {
     disconnect_follower(scanner);
     timer_stop(scanner->look_back_timer);
     timer_stop(scanner->gap_timer);
-    ranges_clear(&scanner->filled);
     scanner->checkpoint = (struct checkpoint){0};
     coverage_clear(&scanner->coverage);
     coverage_init(&scanner->coverage, 0);
@@ -412,8 +369,7 @@ void scanner_reopen_above(struct scanner *scanner, uint64_t tip) {
     disconnect_follower(scanner);
     coverage_reopen_above(&scanner->coverage, tip);
     /* They are unread again, and so no gap. */
-    ranges_add(&scanner->filled, above);
-    scanner->gaps_unsaved = true;
+    gaps_fill(scanner->gaps, above);
     if (tip_is_confirmed)
         recorder_retract(scanner->recorder, above, UINT64_MAX);
     if (scanner->checkpoint.height > tip)
@@ -473,7 +429,6 @@ bool scanner_is_caught_up(const struct scanner *scanner) {
     struct follower_status chain = scanner_chain(scanner);
     uint64_t scanned = coverage_scanned(coverage);
     return coverage->look_back_count == 0 && scanned >= chain.owed && scanned + 1 >= chain.tip &&
-
            !by_height_any(&scanner->held, (struct range){0, scanned}) &&
            scanner->counters_awaited >= coverage_lowest_open(coverage);
 }
@@ -488,16 +443,13 @@ struct scanner *scanner_new(sd_event *loop, const struct network *network,
                                 .recorder = recorder,
                                 .refresh_due = refresh_due,
                                 .context = context,
-                                .saved_at = clock_now(),
-                                .gaps = gaps_of_all(registry),
-                                .retry_pause = STALLS_TO_RETRY_GAPS * network->stall_timeout};
+                                .saved_at = clock_now()};
     scanner->next_slice = timer_new(loop, run_slice, scanner);
     scanner->look_back_timer = timer_new(loop, start_look_back, scanner);
     scanner->gap_timer = timer_new(loop, save_gaps, scanner);
-    scanner->retry_timer = timer_new(loop, retry_gaps, scanner);
+    scanner->gaps = gaps_new(loop, registry, network->stall_timeout, fetch_again, scanner);
     load(scanner);
     by_height_load(&scanner->held, registry->store, SHELF_HELD);
-    plan_gap_retry(scanner);
     if (registry_count(registry) > 0 && !store_failure(registry->store))
         connect_follower(scanner);
     return scanner;
@@ -509,11 +461,9 @@ void scanner_free(struct scanner *scanner) {
         save(scanner);
     coverage_clear(&scanner->coverage);
     by_height_clear(&scanner->held);
-    ranges_clear(&scanner->gaps);
-    ranges_clear(&scanner->filled);
+    gaps_free(scanner->gaps);
     timer_free(scanner->next_slice);
     timer_free(scanner->look_back_timer);
     timer_free(scanner->gap_timer);
-    timer_free(scanner->retry_timer);
     free(scanner);
 }

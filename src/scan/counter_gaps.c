@@ -1,0 +1,59 @@
+#include "scan/counter_gaps.h"
+
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "scan/recorder.h"
+
+static bool has_run_past_window(const struct ranges *lost) {
+    for (size_t i = 0; i < lost->count; i++)
+        if (lost->runs[i].last - lost->runs[i].first >= LOOK_AHEAD)
+            return true;
+    return false;
+}
+
+static void give_up_counters(struct watch *watch, struct counter *counter,
+                             const struct ranges *lost, struct store *store) {
+    struct range heights = {MIN(counter->whole_at + 1, counter->reported_at), counter->reported_at};
+    /* Counted from before the watch's start, they need not be its own. */
+    bool older_than_watch = counter->whole_at > 0 && counter->whole_at + 1 < watch->needs.start;
+    for (size_t i = 0; i < lost->count && !older_than_watch; i++) {
+        record_counter_gap(store, watch, watch->contract->channels[counter->channel], lost->runs[i],
+                           heights);
+        ranges_add(&counter->lost, lost->runs[i]);
+        ranges_add(&counter->lost_heights, heights);
+    }
+    snip52_ledger_add(counter->consumed, 0, counter->reported - 1);
+    counter_forget_ids(counter);
+}
+
+/* Counters after a long run of missing ones went unrecognised, so their blocks are read once more.
+ * Not after a short run: a node could strip one attribute, and learn from the look back whose it
+ * was. */
+static void settle(struct watch *watch, struct counter *counter, struct registry *registry) {
+    AUTO(ranges_clear) struct ranges lost = {0};
+    ranges_add_missing(&lost, counter->consumed, (struct range){0, counter->reported - 1});
+    if (counter->searched_for != counter->reported && has_run_past_window(&lost))
+        watch_recheck_from(watch, counter->whole_at + 1);
+    else
+        give_up_counters(watch, counter, &lost, registry->store);
+    counter->searched_for = counter->reported;
+    registry_save(registry, watch);
+}
+
+bool counter_gaps_report(struct registry *registry, uint64_t lowest_open, uint64_t *ret_awaited) {
+    bool refresh = false;
+    *ret_awaited = UINT64_MAX;
+    for (size_t i = 0; i < registry_count(registry); i++) {
+        struct watch *watch = registry_at(registry, i);
+        for (size_t j = 0; j < watch->counter_count && !watch->recheck_from; j++) {
+            struct counter *counter = &watch->counters[j];
+            if (counter_is_owed(counter) && counter->reported_at < lowest_open)
+                settle(watch, counter, registry);
+            else if (counter_is_owed(counter))
+                *ret_awaited = MIN(*ret_awaited, counter->reported_at);
+            refresh |= watch->recheck_from > 0;
+        }
+    }
+    return refresh;
+}

@@ -1,0 +1,10 @@
+/* Counters that a contract has used and no block showed. Their blocks are never tried again like
+ * other gaps: that would show a node that it had stripped one of ours. */
+#pragma once
+
+#include "model/registry.h"
+
+/* Reports those that were used by a height below `lowest_open`. `ret_awaited` is the lowest height
+ * that a counter still waits for, or UINT64_MAX. Returns whether a watch needs a refresh to find
+ * its counters again. */
+bool counter_gaps_report(struct registry *registry, uint64_t lowest_open, uint64_t *ret_awaited);
