@@ -124,9 +124,10 @@ These go before or after the command.
 	A _SEQ_ past the last record is an error: the store was restored or replaced.
 
 *ack* *--consumer* _NAME_ _SEQ_|_ID_...
-	Acknowledge records, in any order. A program should give the *id*, since
-	after a restore a seq can name another record. A consumer that crashes before it
+	Acknowledge records, in any order. A consumer that crashes before it
 	acknowledges gets the record again, so it keys its own work on *id*.
+	After a restore a _SEQ_ can name another record, so one that may have been
+	meant for the old store holds only until the consumer's next *follow*.
 
 *history* [_NAME_] [_OPTION_...]
 	Print past records in the order of delivery. *--watch* _NAME_, *--account*

@@ -71,7 +71,8 @@ seconds.
 
 *ca-file* = _PATH_
 	The absolute path of a PEM file whose authorities are trusted instead of the
-	system's.
+	system's, which are those in its hashed folder, such as /etc/ssl/certs,
+	or else in its bundle.
 
 *stall-timeout* = _DURATION_
 	Leave a node that has announced no block for this long. From 1s to 1h; 30s

@@ -21,7 +21,7 @@ struct consumer {
     bool stored, enrolled;
     uint64_t head, highest; /* `highest` ends the last batch that has a bit set */
     uint64_t saved_head, saved_highest;
-    json_t *notes;
+    json_t *notes, *saved_notes;
     json_t *changed; /* the batches that are not saved yet, by item name */
     uint64_t batch;  /* the one in `bits` */
     uint8_t bits[BATCH_SEQS / 8];
@@ -81,6 +81,13 @@ static void convert_ledger(struct consumer *consumer, const json_t *item) {
     snip52_ledger_free(ledger);
 }
 
+static void note_saved(struct consumer *consumer) {
+    consumer->saved_head = consumer->head;
+    consumer->saved_highest = consumer->highest;
+    json_decref(consumer->saved_notes);
+    consumer->saved_notes = json_deep_copy(consumer->notes);
+}
+
 static struct consumer *from_item(struct store *store, enum consumer_kind kind, const char *name,
                                   const json_t *item) {
     struct consumer *consumer = NEW(struct consumer);
@@ -97,8 +104,7 @@ static struct consumer *from_item(struct store *store, enum consumer_kind kind, 
         .changed = json_object(),
         .batch = NO_BATCH,
     };
-    consumer->saved_head = consumer->head;
-    consumer->saved_highest = consumer->highest;
+    note_saved(consumer);
     if (json_object_get(item, "acknowledged"))
         convert_ledger(consumer, item);
     return consumer;
@@ -113,6 +119,7 @@ void consumer_close(struct consumer *consumer) {
     if (!consumer)
         return;
     json_decref(consumer->notes);
+    json_decref(consumer->saved_notes);
     json_decref(consumer->changed);
     free(consumer->name);
     free(consumer);
@@ -179,9 +186,11 @@ void consumer_acknowledge_through(struct consumer *consumer, uint64_t seq) {
     consumer->head = MAX(consumer->head, seq + 1);
 }
 
-void consumer_reopen_after(struct consumer *consumer, uint64_t seq) {
-    consumer->head = MIN(consumer->head, seq + 1);
-    mark(consumer, (struct range){seq + 1, consumer->highest}, false);
+void consumer_reopen(struct consumer *consumer, struct range seqs) {
+    if (seqs.last < consumer->head)
+        mark(consumer, (struct range){seqs.last + 1, consumer->head - 1}, true);
+    consumer->head = MIN(consumer->head, seqs.first);
+    mark(consumer, (struct range){seqs.first, MIN(seqs.last, consumer->highest)}, false);
 }
 
 /* Those of the stored batches that lie wholly below `seq`. */
@@ -209,14 +218,13 @@ void consumer_save(struct consumer *consumer) {
             strtoull(strchr(name, '\n') + 1, NULL, 10) >= consumer->head / BATCH_SEQS)
             store_put(consumer->store, shelf, name, json_incref(item));
     json_object_clear(consumer->changed);
-    if (!consumer->enrolled || consumer->kind == CONSUMER_HOOK ||
+    if (!consumer->enrolled || !json_equal(consumer->notes, consumer->saved_notes) ||
         consumer->head != consumer->saved_head || consumer->highest != consumer->saved_highest)
         store_put(consumer->store, shelf, consumer->name,
                   json_pack("{s:s, s:I, s:I, s:O}", "name", consumer->name, "head",
                             (json_int_t)consumer->head, "highest", (json_int_t)consumer->highest,
                             "notes", consumer->notes));
-    consumer->saved_head = consumer->head;
-    consumer->saved_highest = consumer->highest;
+    note_saved(consumer);
     consumer->batch = NO_BATCH;
     consumer->stored = consumer->enrolled = true;
 }

@@ -39,7 +39,7 @@ uint64_t consumer_backlog(struct consumer *consumer);
 /* These three change nothing in the store until consumer_save(). */
 void consumer_acknowledge(struct consumer *consumer, uint64_t seq);
 void consumer_acknowledge_through(struct consumer *consumer, uint64_t seq);
-void consumer_reopen_after(struct consumer *consumer, uint64_t seq);
+void consumer_reopen(struct consumer *consumer, struct range seqs);
 
 void consumer_save(struct consumer *consumer);
 

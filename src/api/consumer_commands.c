@@ -3,6 +3,7 @@
 
 #include "api/command.h"
 #include "api/consumer.h"
+#include "api/follow.h"
 #include "base/json.h"
 #include "engine/engine.h"
 #include "model/name.h"
@@ -22,6 +23,7 @@ static bool acknowledge_seqs(struct consumer *consumer, const json_t *seqs, uint
             return fail(fault, FAULT_NOT_FOUND,
                         "there is no record %" PRIu64 "; the last is %" PRIu64, seq, last_seq);
         consumer_acknowledge(consumer, seq);
+        follow_note_seq_ack(consumer, seq);
     }
     return true;
 }

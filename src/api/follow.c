@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "api/consumer.h"
 #include "api/service_parts.h"
 #include "base/clock.h"
 #include "base/json.h"
@@ -19,6 +18,11 @@
 /* A follower that sleeps through more runs than this shares nothing, which only costs repeats. */
 #define RUNS_KEPT 32
 #define ID_SIZE 8
+
+/* A consumer's notes: the seqs that its follower has seen for other records before a restore, and
+ * those of them that it has since acknowledged by seq. */
+#define REUSED "reused"
+#define DOUBTED "doubted"
 
 json_t *follow_note_run(struct store *store) {
     json_t *runs = store_get(store, SHELF_STATE, ITEM), *run = json_object();
@@ -54,19 +58,60 @@ static uint64_t shared_seq(const json_t *lineage, const char *token) {
     return 0;
 }
 
-/* Lists a new consumer. After a restore, it takes back what was acknowledged above `*shared`, which
- * may have been meant for other records, and lowers that to just before the oldest open record. */
-static bool enrol(struct service *service, const char *name, bool restored, uint64_t *shared,
+/* Empty if the consumer has no such note. */
+static struct range noted_seqs(struct consumer *consumer, const char *note) {
+    const json_t *seqs = json_object_get(consumer_notes(consumer), note);
+    return (struct range){seqs ? json_number_at(seqs, "first") : UINT64_MAX,
+                          json_number_at(seqs, "last")};
+}
+
+static void widen_note(struct consumer *consumer, const char *note, struct range seqs) {
+    struct range noted = noted_seqs(consumer, note);
+    json_object_set_new(consumer_notes(consumer), note,
+                        json_pack("{s:I, s:I}", "first", (json_int_t)MIN(noted.first, seqs.first),
+                                  "last", (json_int_t)MAX(noted.last, seqs.last)));
+}
+
+void follow_note_seq_ack(struct consumer *consumer, uint64_t seq) {
+    struct range reused = noted_seqs(consumer, REUSED);
+    if (reused.first <= seq && seq <= reused.last)
+        widen_note(consumer, DOUBTED, (struct range){seq, seq});
+}
+
+/* Takes back what was acknowledged above `shared`, which may have been meant for other records.
+ * Returns the seq after which everything is sent again. */
+static uint64_t rewind_consumer(struct consumer *consumer, uint64_t shared, uint64_t seen) {
+    consumer_reopen(consumer, (struct range){shared + 1, UINT64_MAX});
+    widen_note(consumer, REUSED, (struct range){shared + 1, seen});
+    return MIN(shared, consumer_oldest_open(consumer) - 1);
+}
+
+/* The follower that had seqs of the old store is gone, and with it what was sent to it again. */
+static void reopen_doubted(struct consumer *consumer) {
+    struct range doubted = noted_seqs(consumer, DOUBTED);
+    if (doubted.last)
+        consumer_reopen(consumer, doubted);
+    json_object_del(consumer_notes(consumer), DOUBTED);
+    json_object_del(consumer_notes(consumer), REUSED);
+}
+
+/* Lists a new consumer, and brings a known one into line with a restored store. That lowers
+ * `*shared` to where its stream starts. */
+static bool enrol(struct service *service, const json_t *params, uint64_t *shared,
                   struct fault *fault) {
+    const char *name = json_text_at(params, "consumer"), *token = json_text_at(params, "lineage");
     struct store *store = service_store(service, fault);
     if (!store || !name_is_valid(name, fault))
         return false;
     struct consumer *consumer = consumer_open(store, CONSUMER_CLIENT, name);
-    if (restored) {
-        consumer_reopen_after(consumer, *shared);
-        *shared = MIN(*shared, consumer_oldest_open(consumer) - 1);
-    }
-    if (restored || !consumer_is_enrolled(consumer)) {
+    uint64_t seen = json_number_at(params, "after");
+    bool changes = !consumer_is_enrolled(consumer) || seen > *shared ||
+                   json_object_get(consumer_notes(consumer), REUSED);
+    if (seen > *shared)
+        *shared = rewind_consumer(consumer, *shared, seen);
+    else if (!token || !*token)
+        reopen_doubted(consumer);
+    if (changes) {
         consumer_save(consumer);
         committer_commit_within(service_committer(service), SECOND);
     }
@@ -87,15 +132,14 @@ struct reader *follow_begin(struct service *service, const json_t *lineage, cons
              shared);
         return NULL;
     }
-    if (name && !enrol(service, name, restored, &shared, fault))
+    if (name && !enrol(service, params, &shared, fault))
         return NULL;
 
     json_auto_t *selection = params ? json_deep_copy(params) : json_object();
     if (token)
         json_object_del(selection, "lineage");
     if (restored) {
-        /* Acknowledgements meant for the old store may still be on their way, so all are ignored.
-         */
+        /* Acknowledgements meant for the old store may still come, so none is heeded. */
         json_object_del(selection, "consumer");
         json_put_number(selection, "after", shared);
         json_object_set_new(result, "restored", json_true());

@@ -226,8 +226,7 @@ const struct command ack_command = {
     .name = "ack",
     .usage = "--consumer NAME SEQ|ID...",
     .summary = "Acknowledge records, in any order",
-    .details = "'follow --consumer NAME' no longer offers them. A program should give the id,\n"
-               "since after a restore a seq can name another record.",
+    .details = "'follow --consumer NAME' no longer offers them.",
     .examples = "snip52ctl ack --consumer shop 17 19",
     .fewest_operands = 1,
     .most_operands = ANY_NUMBER,

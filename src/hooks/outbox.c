@@ -32,7 +32,7 @@ struct outbox {
 
 static void save(const struct outbox *outbox) {
     struct consumer *consumer = consumer_open(outbox->store, CONSUMER_HOOK, outbox->settings->name);
-    consumer_reopen_after(consumer, outbox->position);
+    consumer_reopen(consumer, (struct range){outbox->position + 1, UINT64_MAX});
     consumer_acknowledge_through(consumer, outbox->position);
     json_object_set(consumer_notes(consumer), "subjects", outbox->subjects);
     consumer_save(consumer);

@@ -179,6 +179,16 @@ def test_a_follower_loses_nothing_when_seqs_change_under_it(home, token, daemon,
     assert "restored" in follower.process.log
     assert backlogs(daemon) == [("shop", 3 if replaced else 2)]
 
+    # An acknowledgement for the old seq 2 comes late, and its sender dies before it reads on.
+    records = daemon.history()
+    ack(daemon, 2, records[0]["id"], records[2]["id"])
+    assert backlogs(daemon) == [("shop", 0)]
+    follower.stop()
+    daemon.restart()
+    assert offered(daemon, token, "shop") == [2]
+    ack(daemon, 2, 4)
+    assert offered(daemon, token, "shop") == []
+
 
 class Payments:
     """examples/payments.py, in a process group of its own with its `snip52ctl` children."""
