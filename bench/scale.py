@@ -14,7 +14,7 @@ from harness.bus import Bus
 from node import Chain, Token
 
 MILLION = 1_000_000
-ROUNDS = 5
+ROUNDS = 11
 BLOCK = 10
 (ACCOUNT,) = accounts(1)
 BUS_NAMES = ("org.snip52.Listener1", "/org/snip52/Listener1", "org.snip52.Listener1")

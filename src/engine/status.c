@@ -118,7 +118,8 @@ static void describe_pins(const struct engine *engine, json_t *status) {
 
 static void describe_gaps(const struct watch *watch, json_t *status) {
     AUTO(ranges_clear) struct ranges gaps = watch_gaps(watch);
-    for (size_t i = 0; i < gaps.count && i < LIST_LIMIT; i++)
+    size_t room = LIST_LIMIT - json_array_size(json_object_get(status, "gaps"));
+    for (size_t i = 0; i < gaps.count && i < room; i++)
         append_within_limit(status, "gaps",
                             json_pack("{s:s, s:I, s:I}", "watch", watch->name, "from",
                                       (json_int_t)gaps.runs[i].first, "to",
@@ -128,8 +129,8 @@ static void describe_gaps(const struct watch *watch, json_t *status) {
                ranges_hull(&gaps).first, ranges_hull(&gaps).last);
     status_add_problem(status, "gap", watch->name, problem,
                        "Add an archive node as trusted-rpc, or two as rpc, and run 'snip52ctl "
-                       "rescan', or for a token run "
-                       "'snip52ctl reconcile'. 'snip52ctl dismiss' accepts the loss.");
+                       "rescan', or for a token run 'snip52ctl reconcile'. 'snip52ctl dismiss' "
+                       "accepts the loss.");
 }
 
 static uint64_t count_gaps(const struct watch *watch) {
