@@ -27,8 +27,8 @@ struct consumer {
     uint8_t bits[BATCH_SEQS / 8];
 };
 
-static enum shelf shelf_of(enum consumer_kind kind) {
-    return kind == CONSUMER_HOOK ? SHELF_HOOK : SHELF_CONSUMER;
+static enum item_kind item_kind_of(enum consumer_kind kind) {
+    return kind == CONSUMER_HOOK ? ITEM_HOOK : ITEM_CONSUMER;
 }
 
 /* No consumer's name holds a line break. */
@@ -42,7 +42,7 @@ static uint8_t *byte_of(struct consumer *consumer, uint64_t seq) {
         AUTO_FREE char *name = batch_name(consumer, consumer->batch);
         json_auto_t *item = json_incref(json_object_get(consumer->changed, name));
         if (!item)
-            item = store_get(consumer->store, shelf_of(consumer->kind), name);
+            item = store_get(consumer->store, item_kind_of(consumer->kind), name);
         if (!json_bytes_at(item, "bits", consumer->bits, sizeof(consumer->bits)))
             memset(consumer->bits, 0, sizeof(consumer->bits));
     }
@@ -111,7 +111,7 @@ static struct consumer *from_item(struct store *store, enum consumer_kind kind, 
 }
 
 struct consumer *consumer_open(struct store *store, enum consumer_kind kind, const char *name) {
-    json_auto_t *item = store_get(store, shelf_of(kind), name);
+    json_auto_t *item = store_get(store, item_kind_of(kind), name);
     return from_item(store, kind, name, item);
 }
 
@@ -200,12 +200,12 @@ static void erase_batches(const struct consumer *consumer, uint64_t seq) {
     for (uint64_t batch = consumer->saved_head / BATCH_SEQS;
          batch <= consumer->saved_highest / BATCH_SEQS && batch < seq / BATCH_SEQS; batch++) {
         AUTO_FREE char *name = batch_name(consumer, batch);
-        store_delete(consumer->store, shelf_of(consumer->kind), name);
+        store_delete(consumer->store, item_kind_of(consumer->kind), name);
     }
 }
 
 void consumer_save(struct consumer *consumer) {
-    enum shelf shelf = shelf_of(consumer->kind);
+    enum item_kind kind = item_kind_of(consumer->kind);
     /* Purged records count as acknowledged, or they would pin the head for ever. */
     consumer->head = consumer_oldest_open(consumer);
     if (consumer->highest < consumer->head)
@@ -216,11 +216,11 @@ void consumer_save(struct consumer *consumer) {
     json_object_foreach (consumer->changed, name, item)
         if (consumer->highest &&
             strtoull(strchr(name, '\n') + 1, NULL, 10) >= consumer->head / BATCH_SEQS)
-            store_put(consumer->store, shelf, name, json_incref(item));
+            store_put(consumer->store, kind, name, json_incref(item));
     json_object_clear(consumer->changed);
     if (!consumer->enrolled || !json_equal(consumer->notes, consumer->saved_notes) ||
         consumer->head != consumer->saved_head || consumer->highest != consumer->saved_highest)
-        store_put(consumer->store, shelf, consumer->name,
+        store_put(consumer->store, kind, consumer->name,
                   json_pack("{s:s, s:I, s:I, s:O}", "name", consumer->name, "head",
                             (json_int_t)consumer->head, "highest", (json_int_t)consumer->highest,
                             "notes", consumer->notes));
@@ -231,7 +231,7 @@ void consumer_save(struct consumer *consumer) {
 
 bool consumer_erase(struct consumer *consumer) {
     erase_batches(consumer, UINT64_MAX);
-    store_delete(consumer->store, shelf_of(consumer->kind), consumer->name);
+    store_delete(consumer->store, item_kind_of(consumer->kind), consumer->name);
     return consumer->stored;
 }
 
@@ -244,7 +244,7 @@ struct consumers consumers_open(struct store *store) {
     struct consumers all = {0};
     for (enum consumer_kind kind = CONSUMER_CLIENT; kind <= CONSUMER_HOOK; kind++) {
         json_auto_t *items = json_array();
-        store_each(store, shelf_of(kind), collect_unless_batch, items);
+        store_each(store, item_kind_of(kind), collect_unless_batch, items);
         size_t i;
         json_t *item;
         json_array_foreach (items, i, item) {
@@ -259,11 +259,4 @@ void consumers_close(struct consumers *consumers) {
     while (consumers->count > 0)
         consumer_close(consumers->items[--consumers->count]);
     free(consumers->items);
-}
-
-struct consumer *consumers_awaiting(const struct consumers *consumers, uint64_t seq) {
-    for (size_t i = 0; i < consumers->count; i++)
-        if (!has(consumers->items[i], seq))
-            return consumers->items[i];
-    return NULL;
 }

@@ -54,6 +54,3 @@ struct consumers {
 
 struct consumers consumers_open(struct store *store);
 void consumers_close(struct consumers *consumers);
-
-/* One that has not acknowledged `seq`, or NULL. It reads the store, so a store_visit cannot ask. */
-struct consumer *consumers_awaiting(const struct consumers *consumers, uint64_t seq);

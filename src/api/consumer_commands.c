@@ -7,9 +7,8 @@
 #include "base/json.h"
 #include "engine/engine.h"
 #include "model/name.h"
+#include "record/identity.h"
 #include "store/records.h"
-
-#define ID_LENGTH 64
 
 static bool acknowledge_seqs(struct consumer *consumer, const json_t *seqs, uint64_t last_seq,
                              struct fault *fault) {
@@ -35,7 +34,7 @@ static bool acknowledge_ids(struct consumer *consumer, const json_t *ids, struct
     json_t *item;
     json_array_foreach (ids, i, item) {
         const char *id = json_string_value(item);
-        if (!id || strlen(id) != ID_LENGTH || id[strspn(id, "0123456789abcdef")])
+        if (!id || strlen(id) != RECORD_ID_LENGTH || id[strspn(id, "0123456789abcdef")])
             return fail(fault, FAULT_INVALID, "`ids` must be ids of records: 64 digits, 0 to f");
         consumer_acknowledge(consumer, store_seq_of(store, id));
     }

@@ -25,7 +25,7 @@
 #define DOUBTED "doubted"
 
 json_t *follow_note_run(struct store *store) {
-    json_t *runs = store_get(store, SHELF_STATE, ITEM), *run = json_object();
+    json_t *runs = store_get(store, ITEM_STATE, ITEM), *run = json_object();
     runs = runs ? runs : json_array();
     uint8_t id[ID_SIZE];
     randombytes_buf(id, sizeof(id));
@@ -34,7 +34,7 @@ json_t *follow_note_run(struct store *store) {
     json_array_append_new(runs, run);
     if (json_array_size(runs) > RUNS_KEPT)
         json_array_remove(runs, 0);
-    store_put(store, SHELF_STATE, ITEM, json_incref(runs));
+    store_put(store, ITEM_STATE, ITEM, json_incref(runs));
     store_commit(store, NULL);
     return runs;
 }

@@ -23,7 +23,7 @@ static void run_add(const struct call *call) {
 /* With its alert settings. */
 static json_t *describe(const struct call *call, const struct watch *watch) {
     json_t *description = watch_describe(watch);
-    json_auto_t *settings = store_get(call->engine->store, SHELF_ALERT_SETTINGS, watch->subject);
+    json_auto_t *settings = store_get(call->engine->store, ITEM_ALERT_SETTINGS, watch->subject);
     json_object_update(description, settings);
     return description;
 }

@@ -3,6 +3,9 @@
 
 #include <stdbool.h>
 
+/* The exit status of each program after a mistake on its command line. */
+#define EXIT_USAGE 2
+
 /* The socket's error codes and the D-Bus error names follow these one to one. */
 enum fault_kind {
     FAULT_NONE,

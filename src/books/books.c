@@ -88,7 +88,7 @@ uint64_t books_purge_all(struct books *books) {
     books_stop(books);
     for (size_t i = 0; i < books->waiting.queues.count; i++)
         json_object_clear(((struct queue *)books->waiting.queues.items[i])->heights);
-    store_delete_all(store_of(books), SHELF_WAITING);
-    store_delete_all(store_of(books), SHELF_BOOKS);
+    store_delete_all(store_of(books), ITEM_WAITING);
+    store_delete_all(store_of(books), ITEM_BOOKS);
     return store_purge(store_of(books), NULL);
 }

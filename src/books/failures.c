@@ -12,7 +12,7 @@ static void load_failure(void *reasons, json_t *item) {
 void failures_load(struct failures *failures, struct registry *registry,
                    struct committer *committer) {
     *failures = (struct failures){registry, committer, json_object()};
-    store_each(registry->store, SHELF_BOOKS, load_failure, failures->reasons);
+    store_each(registry->store, ITEM_BOOKS, load_failure, failures->reasons);
 }
 
 void failures_clear(struct failures *failures) {
@@ -27,11 +27,11 @@ void failures_note(struct failures *failures, const char *subject, const struct 
         return;
     if (fault) {
         json_put_text(failures->reasons, subject, fault->message);
-        store_put(failures->registry->store, SHELF_BOOKS, name,
+        store_put(failures->registry->store, ITEM_BOOKS, name,
                   json_pack("{s:s, s:s}", "failed", subject, "reason", fault->message));
     } else {
         json_object_del(failures->reasons, subject);
-        store_delete(failures->registry->store, SHELF_BOOKS, name);
+        store_delete(failures->registry->store, ITEM_BOOKS, name);
     }
     committer_commit_soon(failures->committer);
     TELL(failures->registry->observers, progressed);

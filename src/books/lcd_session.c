@@ -13,7 +13,7 @@
 #include "model/credential.h"
 
 /* An LCD this many blocks behind our scan is lagging, even if no record shows it. */
-#define TOLERATED_LAG 10
+#define TOLERATED_LCD_LAG 10
 
 /* NULL if none is trusted. */
 static struct endpoint *trusted_lcd(const struct books_parts *parts) {
@@ -129,7 +129,7 @@ static bool take_height(struct lcd_session *session, const struct lcd_answer *an
     session->as_of = info.as_of_block ? info.as_of_block : session->scanned;
     session->parts->heights[place_of(session, session->endpoint)] = session->as_of;
     snip52_info_clear(&info);
-    return session->as_of + TOLERATED_LAG >= session->scanned ||
+    return session->as_of + TOLERATED_LCD_LAG >= session->scanned ||
            lcd_session_fail_for_lag(session, session->scanned, fault);
 }
 

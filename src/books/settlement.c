@@ -38,16 +38,16 @@ struct block {
     struct row *rows;
     struct claim *claims;
     size_t row_count, claim_count;
-    json_t *tally;
+    json_t *equal_counts;
     char *mark; /* NULL unless the block is whole */
     uint64_t appended;
 };
 
 static struct record_id next_id(const struct block *block, const struct row *row,
-                                const char *amount, json_t *tally) {
+                                const char *amount, json_t *equal_counts) {
     AUTO_FREE char *key = movement_key(block->settlement->height, row->movement->direction, amount,
                                        row->movement->data);
-    return movement_next_id(block->owner, key, tally);
+    return movement_next_id(block->owner, key, equal_counts);
 }
 
 static bool is_incoming(const struct row *row) {
@@ -80,7 +80,7 @@ static void number_rows(struct block *block) {
     for (unsigned rank = 0; rank < RANKS; rank++)
         for (struct row *row = block->rows; row < block->rows + block->row_count; row++)
             if (rank_of(row) == rank) {
-                row->id = next_id(block, row, row->amount, block->tally);
+                row->id = next_id(block, row, row->amount, block->equal_counts);
                 row->recorded = store_knows(block->settlement->store, row->id.hex);
             }
 }
@@ -91,7 +91,8 @@ static const char *history_id_in(const json_t *record) {
 
 /* Of equal incoming movements, the next whose notification says that there is a memo. NULL if the
  * row became a record itself, which has the memo. */
-static json_t *record_for_memo(const struct block *block, const struct row *row, json_t *tally) {
+static json_t *record_for_memo(const struct block *block, const struct row *row,
+                               json_t *equal_counts) {
     struct store *store = block->settlement->store;
     json_auto_t *own = store_record(store, row->id.hex);
     if (!is_incoming(row))
@@ -99,17 +100,17 @@ static json_t *record_for_memo(const struct block *block, const struct row *row,
     if (text_equal(history_id_in(own), json_text_at(row->movement->data, "history_id")))
         return NULL;
     json_t *record;
-    while ((record = store_record(store, next_id(block, row, row->amount, tally).hex)) &&
+    while ((record = store_record(store, next_id(block, row, row->amount, equal_counts).hex)) &&
            (history_id_in(record) || !snip20_may_have_memo(record)))
         json_decref(record);
     return record;
 }
 
 static void keep_memos(const struct block *block) {
-    json_auto_t *tally = json_object();
+    json_auto_t *equal_counts = json_object();
     for (const struct row *row = block->rows; row < block->rows + block->row_count; row++) {
         json_auto_t *record =
-            row->recorded && memo_of(row) ? record_for_memo(block, row, tally) : NULL;
+            row->recorded && memo_of(row) ? record_for_memo(block, row, equal_counts) : NULL;
         json_t *data = json_object_get(record, "data");
         if (!data || json_object_get(data, "memo"))
             continue;
@@ -240,7 +241,7 @@ static void append_row(struct block *block, struct row *row, const char *remaind
 static void append_unless_cut(struct block *block, struct row *row) {
     AUTO_FREE char *cut = amount_cut_to_64_bits(row->amount), *remainder = NULL;
     if (!text_equal(cut, row->amount) && !row->claim && rank_of(row) != RANK_WRAP &&
-        store_knows(block->settlement->store, next_id(block, row, cut, block->tally).hex)) {
+        store_knows(block->settlement->store, next_id(block, row, cut, block->equal_counts).hex)) {
         amount_add(&remainder, row->amount);
         amount_subtract(&remainder, cut);
     }
@@ -290,13 +291,13 @@ uint64_t settlement_run(const struct settlement *settlement) {
     AUTO_FREE struct row *rows = allocate((settlement->movements.count + 1) * sizeof(*rows));
     AUTO_FREE struct claim *claims = allocate((claim_count + 1) * sizeof(*claims));
     AUTO_FREE char *mark = mark_of_block(settlement->watch->subject, settlement->height);
-    json_auto_t *tally = json_object();
+    json_auto_t *equal_counts = json_object();
     struct block block = {.settlement = settlement,
                           .owner = record_owner(settlement->store, settlement->watch),
                           .rows = rows,
                           .claims = claims,
                           .row_count = settlement->movements.count,
-                          .tally = tally,
+                          .equal_counts = equal_counts,
                           .mark = settlement->whole ? mark : NULL};
     number_rows(&block);
     keep_memos(&block);

@@ -50,12 +50,12 @@ void waiting_put(struct waiting *waiting, const char *subject, json_t *record) {
     json_t *item = json_pack("{s:s, s:I, s:O}", "subject", subject, "serial",
                              (json_int_t)++waiting->serial, "record", record);
     enqueue(waiting, entry_of(item));
-    store_put(waiting->store, SHELF_WAITING, json_text_at(record, "id"), item);
+    store_put(waiting->store, ITEM_WAITING, json_text_at(record, "id"), item);
 }
 
 /* NULL if it is damaged. */
 static json_t *load_record(const struct waiting *waiting, const char *id) {
-    json_auto_t *item = store_get(waiting->store, SHELF_WAITING, id);
+    json_auto_t *item = store_get(waiting->store, ITEM_WAITING, id);
     return json_incref(json_object_get(item, "record"));
 }
 
@@ -63,7 +63,7 @@ void waiting_drop(struct waiting *waiting, const char *subject, const char *id) 
     const struct queue *queue = waiting_queue(waiting, subject);
     if (!queue || !json_object_get(queue->heights, id))
         return;
-    store_delete(waiting->store, SHELF_WAITING, id);
+    store_delete(waiting->store, ITEM_WAITING, id);
     json_object_del(queue->heights, id);
 }
 
@@ -134,7 +134,7 @@ static int compare_serials(const void *a, const void *b) {
 void waiting_load(struct waiting *waiting, struct store *store) {
     *waiting = (struct waiting){.store = store, .queues.key_of = subject_of};
     struct entries entries = {0};
-    store_each(store, SHELF_WAITING, collect, &entries);
+    store_each(store, ITEM_WAITING, collect, &entries);
     if (entries.count > 0)
         qsort(entries.list, entries.count, sizeof(struct entry), compare_serials);
     for (size_t i = 0; i < entries.count; i++) {

@@ -6,8 +6,6 @@
 #include "ctl/command.h"
 #include "ctl/output.h"
 
-#define EXIT_USAGE 2
-
 static const struct command *const watch_commands[] = {
     &setup_command,
     &add_command,

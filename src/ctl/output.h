@@ -8,6 +8,7 @@
 #include "base/fault.h"
 
 #define TEXT_LIMIT 4096
+#define ERASE_LINE "\r\033[K"
 #define PRINTF(pattern) __attribute__((format(printf, pattern, (pattern) + 1)))
 
 /* They show only on a terminal, and never with NO_COLOR. */

@@ -9,7 +9,6 @@
 #include "ctl/table.h"
 
 #define PROGRESS_PAUSE_MS 300
-#define ERASE_LINE "\r\033[K"
 
 static void tabulate(struct table *table, const json_t *transfer, const json_t *result) {
     if (!table->columns)

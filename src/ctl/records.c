@@ -10,9 +10,9 @@
 #include "ctl/csv.h"
 #include "ctl/desktop/contacts.h"
 #include "ctl/table.h"
+#include "record/identity.h"
 
 #define RECORD_START "{\"seq\":"
-#define ID_LENGTH 64
 #define LONGEST_PAUSE SECOND
 
 /* Records on their way out, over however many connections it takes. */
@@ -212,7 +212,7 @@ static bool run_ack(struct ctl *ctl) {
     for (size_t i = 0; i < json_array_size(ctl->operands); i++) {
         const char *text = json_string_value(json_array_get(ctl->operands, i));
         json_auto_t *seq = argument_number(text);
-        if (strlen(text) == ID_LENGTH)
+        if (strlen(text) == RECORD_ID_LENGTH)
             json_array_append(ids, json_array_get(ctl->operands, i));
         else if (json_integer_value(seq) > 0)
             json_array_append(seqs, seq);

@@ -13,7 +13,6 @@
 #define LONGEST_PAUSE (200 * MILLISECOND)
 #define START_UP_GRACE (10 * SECOND)
 #define BAR_WIDTH 30
-#define ERASE_LINE "\r\033[K"
 
 struct waiting {
     struct ctl *ctl;

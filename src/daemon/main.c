@@ -10,7 +10,6 @@
 #include "base/memory.h"
 #include "daemon/daemon.h"
 
-#define EXIT_USAGE 2
 #define KEEP_GOING (-1)
 
 static const char usage[] =

@@ -9,7 +9,7 @@
 
 static void save_pin(void *context, const char *pin, json_t *entry) {
     struct engine *engine = context;
-    store_put(engine->store, SHELF_PIN, pin, json_incref(entry));
+    store_put(engine->store, ITEM_PIN, pin, json_incref(entry));
     committer_commit_soon(engine->committer);
 }
 
@@ -19,7 +19,7 @@ static void collect_pin(void *entries, json_t *entry) {
 
 static json_t *load_pins(struct store *store) {
     json_t *entries = json_object();
-    store_each(store, SHELF_PIN, collect_pin, entries);
+    store_each(store, ITEM_PIN, collect_pin, entries);
     return entries;
 }
 
@@ -123,8 +123,8 @@ void engine_remove(struct engine *engine, struct watch *watch) {
 uint64_t engine_forget_chain(struct engine *engine) {
     struct registry *registry = &engine->registry;
     scanner_stop(engine->scanner);
-    store_delete_all(engine->store, SHELF_UNCONFIRMED);
-    store_delete_all(engine->store, SHELF_PIN);
+    store_delete_all(engine->store, ITEM_UNCONFIRMED);
+    store_delete_all(engine->store, ITEM_PIN);
     for (size_t i = 0; i < registry->contracts.count; i++)
         contract_forget(registry->contracts.items[i]);
     for (size_t i = 0; i < registry_count(registry); i++) {

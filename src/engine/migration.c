@@ -23,7 +23,7 @@ struct migration {
 };
 
 static void read_progress(struct migration *migration) {
-    json_auto_t *progress = store_get(migration->store, SHELF_STATE, "progress");
+    json_auto_t *progress = store_get(migration->store, ITEM_STATE, "progress");
     struct snip52_ledger *scanned = saved_ledger_at(progress, "scanned", 1);
     /* Heights above a hole are read again: one of them may have been a node's false claim. */
     migration->scanned = progress ? snip52_ledger_head(scanned) - 1 : 0;
@@ -56,9 +56,9 @@ static void write_coverage(const struct migration *migration) {
     }
     /* Without any, the scan goes back to the earliest watch's start. */
     if (migration->scanned > 0)
-        store_put(migration->store, SHELF_STATE, "coverage", json_incref(coverage));
+        store_put(migration->store, ITEM_STATE, "coverage", json_incref(coverage));
     json_decref(coverage);
-    store_delete(migration->store, SHELF_STATE, "progress");
+    store_delete(migration->store, ITEM_STATE, "progress");
 }
 
 static void collect(void *array, json_t *value) {
@@ -76,15 +76,15 @@ static int compare_places(const void *a, const void *b) {
 /* Each transaction was an item of its own. Now a block is. */
 static void migrate_held(struct store *store) {
     json_auto_t *txs = json_array();
-    store_each(store, SHELF_HELD, collect, txs);
-    store_delete_all(store, SHELF_HELD);
+    store_each(store, ITEM_HELD, collect, txs);
+    store_delete_all(store, ITEM_HELD);
     size_t count = json_array_size(txs);
     AUTO_FREE json_t **in_order = allocate((count + 1) * sizeof(json_t *));
     for (size_t i = 0; i < count; i++)
         in_order[i] = json_array_get(txs, i);
     qsort(in_order, count, sizeof(json_t *), compare_places);
     AUTO(by_height_clear) struct by_height held;
-    by_height_load(&held, store, SHELF_HELD);
+    by_height_load(&held, store, ITEM_HELD);
     for (size_t i = 0; i < count; i++) {
         uint64_t height = json_number_at(in_order[i], "height");
         json_t *block = by_height_first(&held, (struct range){height, height});
@@ -96,7 +96,7 @@ static void migrate_held(struct store *store) {
 
 static void migrate_contracts(struct store *store) {
     json_auto_t *contracts = json_array();
-    store_each(store, SHELF_CONTRACT, collect, contracts);
+    store_each(store, ITEM_CONTRACT, collect, contracts);
     size_t i, channel;
     json_t *contract, *schema;
     json_array_foreach (contracts, i, contract) {
@@ -106,18 +106,18 @@ static void migrate_contracts(struct store *store) {
                 definitions, json_pack("{s:i, s:O}", "channel", (int)channel, "schema", schema));
         json_object_set_new(contract, "definitions", definitions);
         json_object_del(contract, "channels");
-        store_put(store, SHELF_CONTRACT, json_text_at(contract, "address"), json_incref(contract));
+        store_put(store, ITEM_CONTRACT, json_text_at(contract, "address"), json_incref(contract));
     }
 }
 
 /* They were all one item. */
 static void migrate_pins(struct store *store) {
-    json_auto_t *values = store_get(store, SHELF_STATE, "pins");
+    json_auto_t *values = store_get(store, ITEM_STATE, "pins");
     const char *pin;
     json_t *value;
     json_object_foreach (values, pin, value)
-        store_put(store, SHELF_PIN, pin, json_pack("{s:s, s:O}", "pin", pin, "value", value));
-    store_delete(store, SHELF_STATE, "pins");
+        store_put(store, ITEM_PIN, pin, json_pack("{s:s, s:O}", "pin", pin, "value", value));
+    store_delete(store, ITEM_STATE, "pins");
 }
 
 struct gap_sorting {
@@ -159,7 +159,7 @@ static bool sort_gap(void *context, const struct stored_record *stored) {
 /* Format 1 kept the heights of missing counters among those that could not be read. Only the
  * records tell them apart. */
 static void separate_counter_gaps(struct store *store, json_t *watch, const char *subject) {
-    json_auto_t *contract = store_get(store, SHELF_CONTRACT, json_text_at(watch, "contract"));
+    json_auto_t *contract = store_get(store, ITEM_CONTRACT, json_text_at(watch, "contract"));
     struct gap_sorting sorting = {.counters = json_object_get(watch, "counters"),
                                   .definitions = json_object_get(contract, "definitions"),
                                   .open = saved_ranges_at(watch, "gaps")};
@@ -179,7 +179,7 @@ static void separate_counter_gaps(struct store *store, json_t *watch, const char
 
 static void migrate_watch(const struct migration *migration, const char *subject) {
     struct store *store = migration->store;
-    json_t *watch = store_get(store, SHELF_WATCH, subject);
+    json_t *watch = store_get(store, ITEM_WATCH, subject);
     if (json_number_at(watch, "job") >= migration->oldest_job) {
         uint64_t first = json_number_at(watch, "first");
         json_put_number(watch, "look_back", migration->look_back);
@@ -194,16 +194,16 @@ static void migrate_watch(const struct migration *migration, const char *subject
     if (json_object_get(watch, "counters") && json_object_get(watch, "gaps"))
         separate_counter_gaps(store, watch, subject);
 
-    json_t *credential = store_get(store, SHELF_CREDENTIAL, subject);
+    json_t *credential = store_get(store, ITEM_CREDENTIAL, subject);
     if (credential) {
         json_object_set_new(credential, "watch",
                             json_pack("{s:O*, s:O*, s:O*}", "name", json_object_get(watch, "name"),
                                       "contract", json_object_get(watch, "contract"), "account",
                                       json_object_get(watch, "account")));
-        store_put(store, SHELF_CREDENTIAL, subject, credential);
+        store_put(store, ITEM_CREDENTIAL, subject, credential);
     }
     if (watch)
-        store_put(store, SHELF_WATCH, subject, watch);
+        store_put(store, ITEM_WATCH, subject, watch);
 }
 
 static void collect_subject(void *subjects, json_t *watch) {
@@ -222,7 +222,7 @@ bool migration_run(struct store *store, struct fault *fault) {
     migrate_held(store);
     migrate_contracts(store);
     migrate_pins(store);
-    store_each(store, SHELF_WATCH, collect_subject, migration.subjects);
+    store_each(store, ITEM_WATCH, collect_subject, migration.subjects);
     for (size_t i = 0; i < json_array_size(migration.subjects); i++)
         migrate_watch(&migration, json_string_value(json_array_get(migration.subjects, i)));
     json_decref(migration.subjects);

@@ -8,7 +8,6 @@
 #include "base/log.h"
 #include "base/memory.h"
 
-#define HEADERS_PER_CALL 20
 #define TXS_PER_PAGE 100
 /* Keeps an answer to a megabyte or two, unless a single block is larger. */
 #define TXS_PER_REQUEST 300

@@ -5,8 +5,8 @@
 
 #include "base/memory.h"
 
-#define LIVE_WEIGHT_LIMIT ((size_t)8 << 20)
-#define FETCHED_WEIGHT_LIMIT ((size_t)1 << 20)
+#define LIVE_QUEUE_LIMIT ((size_t)8 << 20)
+#define FETCHED_QUEUE_LIMIT ((size_t)1 << 20)
 
 struct list {
     struct delivery *first, *last;
@@ -73,7 +73,7 @@ struct delivery *queue_pop(struct queue *queue) {
 
 bool queue_takes_live(struct queue *queue) {
     pthread_mutex_lock(&queue->lock);
-    bool room = queue->live.weight < LIVE_WEIGHT_LIMIT;
+    bool room = queue->live.weight < LIVE_QUEUE_LIMIT;
     pthread_mutex_unlock(&queue->lock);
     return room;
 }
@@ -82,7 +82,7 @@ bool queue_takes_live(struct queue *queue) {
 bool queue_takes_fetched(struct queue *queue) {
     pthread_mutex_lock(&queue->lock);
     bool room =
-        queue->live.weight < LIVE_WEIGHT_LIMIT && queue->fetched.weight < FETCHED_WEIGHT_LIMIT;
+        queue->live.weight < LIVE_QUEUE_LIMIT && queue->fetched.weight < FETCHED_QUEUE_LIMIT;
     pthread_mutex_unlock(&queue->lock);
     return room;
 }

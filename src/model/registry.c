@@ -107,15 +107,15 @@ void registry_load(struct registry *registry, struct store *store, struct observ
                                   .contracts.key_of = address_of,
                                   .by_name.key_of = name_of,
                                   .by_subject.key_of = subject_of};
-    store_each(store, SHELF_CONTRACT, load_contract, registry);
+    store_each(store, ITEM_CONTRACT, load_contract, registry);
     sorted_sort(&registry->contracts);
-    size_t unreadable = store_each(store, SHELF_WATCH, load_watch, registry);
+    size_t unreadable = store_each(store, ITEM_WATCH, load_watch, registry);
     registry->nameless += unreadable;
     sorted_sort(&registry->by_name);
     sorted_sort(&registry->by_subject);
     if (registry->nameless > 0) {
         log_error("a watch's entry in the store is damaged; 'snip52ctl status' names it");
-        store_each(store, SHELF_CREDENTIAL, name_damaged_watch, registry);
+        store_each(store, ITEM_CREDENTIAL, name_damaged_watch, registry);
     }
     tidy_contracts(registry);
 }
@@ -141,10 +141,10 @@ void registry_add(struct registry *registry, struct watch *watch) {
 void registry_save(struct registry *registry, const struct watch *watch) {
     struct contract *contract = watch->contract;
     if (contract->unsaved)
-        store_put(registry->store, SHELF_CONTRACT, contract->address, contract_save(contract));
+        store_put(registry->store, ITEM_CONTRACT, contract->address, contract_save(contract));
     contract->unsaved = false;
     if (watch->health != HEALTH_DAMAGED)
-        store_put(registry->store, SHELF_WATCH, watch->subject, watch_save(watch));
+        store_put(registry->store, ITEM_WATCH, watch->subject, watch_save(watch));
 }
 
 void registry_announce(struct registry *registry, const struct watch *watch, const char *change) {
@@ -154,7 +154,7 @@ void registry_announce(struct registry *registry, const struct watch *watch, con
 }
 
 json_t *registry_credential(const struct registry *registry, const struct watch *watch) {
-    json_t *credential = store_get(registry->store, SHELF_CREDENTIAL, watch->subject);
+    json_t *credential = store_get(registry->store, ITEM_CREDENTIAL, watch->subject);
     json_object_del(credential, "watch");
     return credential;
 }
@@ -165,7 +165,7 @@ void registry_set_credential(struct registry *registry, const struct watch *watc
     json_object_set_new(saved, "watch",
                         json_pack("{s:s, s:s, s:s}", "name", watch->name, "contract",
                                   watch->contract->address, "account", watch_account(watch)));
-    store_put(registry->store, SHELF_CREDENTIAL, watch->subject, saved);
+    store_put(registry->store, ITEM_CREDENTIAL, watch->subject, saved);
 }
 
 void registry_rename(struct registry *registry, struct watch *watch, const char *name) {
@@ -189,13 +189,13 @@ void registry_remove(struct registry *registry, struct watch *watch) {
     registry->removals++;
     sorted_remove(&registry->by_name, watch);
     sorted_remove(&registry->by_subject, watch);
-    store_delete(registry->store, SHELF_WATCH, watch->subject);
-    store_delete(registry->store, SHELF_CREDENTIAL, watch->subject);
-    store_delete(registry->store, SHELF_ALERT_SETTINGS, watch->subject);
+    store_delete(registry->store, ITEM_WATCH, watch->subject);
+    store_delete(registry->store, ITEM_CREDENTIAL, watch->subject);
+    store_delete(registry->store, ITEM_ALERT_SETTINGS, watch->subject);
     watch_free(watch);
     if (contract->watch_count == 0) {
         sorted_remove(&registry->contracts, contract);
-        store_delete(registry->store, SHELF_CONTRACT, contract->address);
+        store_delete(registry->store, ITEM_CONTRACT, contract->address);
         contract_free(contract);
     }
     TELL(registry->observers, watch_changed, name, "removed");

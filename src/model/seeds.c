@@ -62,7 +62,7 @@ void seeds_keep_only(struct seeds *seeds, channel_set channels) {
     seeds->count = kept;
 }
 
-/* Takes the channel off its earlier spells of that seed, so that LCDs which differ cannot grow the
+/* Takes the channel off its earlier periods of that seed, so that LCDs which differ cannot grow the
  * list. Returns where the first of them began, or `first` if that is lower. */
 static uint64_t merge_earlier(struct seeds *seeds, unsigned channel, const uint8_t *bytes,
                               uint64_t first) {

@@ -25,7 +25,8 @@ typedef void rpc_done(void *context, const struct rpc_answers *answers);
 /* Appends a call to the array `calls`, taking over `params`. */
 void rpc_add_call(json_t *calls, const char *method, json_t *params);
 
-/* The call for the headers of up to 20 heights. */
+/* The call for the headers of up to so many heights, which is the most that a node gives. */
+#define HEADERS_PER_CALL 20
 void rpc_add_headers_call(json_t *calls, uint64_t first, uint64_t last);
 
 /* Takes over `calls`. They go as one batch, or as several if the endpoint takes fewer. */

@@ -101,7 +101,7 @@ static struct store *store_of(const struct alerts *alerts) {
 
 static void save_position(struct alerts *alerts, uint64_t position) {
     alerts->position = position;
-    store_put(store_of(alerts), SHELF_STATE, alerts->key, json_integer((json_int_t)position));
+    store_put(store_of(alerts), ITEM_STATE, alerts->key, json_integer((json_int_t)position));
     committer_commit_within(service_committer(alerts->service), SECOND);
 }
 
@@ -114,7 +114,7 @@ static void start_reading(struct alerts *alerts) {
     alerts->reader = reader_new(alerts->service, NULL, &(struct fault){0});
     if (!alerts->reader)
         return;
-    json_auto_t *saved = store_get(store_of(alerts), SHELF_STATE, alerts->key);
+    json_auto_t *saved = store_get(store_of(alerts), ITEM_STATE, alerts->key);
     alerts->position = (uint64_t)json_integer_value(saved);
     if (!saved && alerts->starts_now)
         save_position(alerts, service_last_seq(alerts->service));
@@ -370,7 +370,7 @@ uint64_t alerts_position(const struct alerts *alerts) {
 
 void alerts_forget(struct store *store, const char *name) {
     AUTO_FREE char *key = key_for(name);
-    store_delete(store, SHELF_STATE, key);
+    store_delete(store, ITEM_STATE, key);
 }
 
 void alerts_set_show(struct alerts *alerts, enum alerts_show show) {

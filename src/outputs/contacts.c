@@ -19,7 +19,7 @@
 static void look_up(struct store *store, const char *text, json_t *names) {
     if (!text || strncmp(text, ADDRESS_START, strlen(ADDRESS_START)) != 0)
         return;
-    json_auto_t *contact = store_get(store, SHELF_CONTACT, text);
+    json_auto_t *contact = store_get(store, ITEM_CONTACT, text);
     json_put_text(names, text, json_text_at(contact, "name"));
 }
 
@@ -44,7 +44,7 @@ static void file_by_name(void *contacts, json_t *contact) {
 /* An object of {"name", "address"}, by folded name. */
 static json_t *load_all(struct store *store) {
     json_t *contacts = json_object();
-    store_each(store, SHELF_CONTACT, file_by_name, contacts);
+    store_each(store, ITEM_CONTACT, file_by_name, contacts);
     return contacts;
 }
 
@@ -55,7 +55,7 @@ static json_t *find_by_name(const json_t *contacts, const char *name) {
 
 static bool check_new(struct store *store, const char *name, const char *address,
                       struct fault *fault) {
-    json_auto_t *contacts = load_all(store), *before = store_get(store, SHELF_CONTACT, address);
+    json_auto_t *contacts = load_all(store), *before = store_get(store, ITEM_CONTACT, address);
     const char *holder = json_text_at(find_by_name(contacts, name), "address");
     if (holder && !text_equal(holder, address))
         return fail(fault, FAULT_EXISTS,
@@ -83,7 +83,7 @@ void contacts_run_add(const struct call *call) {
         return;
     }
     json_t *contact = json_pack("{s:s, s:s}", "name", name, "address", address);
-    store_put(store, SHELF_CONTACT, address, json_incref(contact));
+    store_put(store, ITEM_CONTACT, address, json_incref(contact));
     reply_result(call->reply, contact);
 }
 
@@ -99,7 +99,7 @@ void contacts_run_remove(const struct call *call) {
         reply_fault(call->reply, &fault);
         return;
     }
-    store_delete(call->engine->store, SHELF_CONTACT, json_text_at(contact, "address"));
+    store_delete(call->engine->store, ITEM_CONTACT, json_text_at(contact, "address"));
     reply_result(call->reply, json_incref(contact));
 }
 

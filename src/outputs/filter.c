@@ -118,7 +118,7 @@ static bool take_verdict(struct filter *filter, json_t *record, bool confirmed) 
     json_object_set_new(filter->verdicts, id, json_boolean(confirmed));
     filter->outdated |= json_object_get(filter->passed, id) != NULL;
     AUTO_FREE char *name = note_name(filter, id);
-    json_auto_t *seq = confirmed ? NULL : store_get(store_of(filter), SHELF_STATE, name);
+    json_auto_t *seq = confirmed ? NULL : store_get(store_of(filter), ITEM_STATE, name);
     if (seq)
         json_object_set_new(record, "retracts",
                             read_record(filter->service, (uint64_t)json_integer_value(seq)));
@@ -164,9 +164,9 @@ bool filter_note_shown(struct filter *filter, bool shown) {
     json_object_foreach (filter->passed, id, seq) {
         AUTO_FREE char *name = note_name(filter, id);
         if (shown)
-            store_put(store_of(filter), SHELF_STATE, name, json_incref(seq));
+            store_put(store_of(filter), ITEM_STATE, name, json_incref(seq));
         else
-            store_delete(store_of(filter), SHELF_STATE, name);
+            store_delete(store_of(filter), ITEM_STATE, name);
     }
     return json_object_size(filter->passed) > 0;
 }
@@ -176,7 +176,7 @@ void filter_commit(struct filter *filter) {
     json_t *value;
     json_object_foreach (filter->verdicts, id, value) {
         AUTO_FREE char *name = note_name(filter, id);
-        store_delete(store_of(filter), SHELF_STATE, name);
+        store_delete(store_of(filter), ITEM_STATE, name);
     }
     json_object_clear(filter->verdicts);
     filter_rewind(filter);

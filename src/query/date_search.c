@@ -5,8 +5,6 @@
 #include "base/memory.h"
 #include "net/block.h"
 
-#define HEADERS_PER_CALL 20
-
 /* Below the real average, so that an estimate reaches back too far rather than too little. */
 #define ASSUMED_BLOCK_SECONDS 5
 

@@ -82,7 +82,6 @@ static struct location weigh(const struct search *search) {
     struct tip tip = quorum_tip(&search->locator->quorum, counted, search->heads);
     struct location location = {.tip = tip.head.height,
                                 .height = tip.head.height + 1,
-                                .tip_time = tip.head.time,
                                 .confirmed = tip.confirmed,
                                 .behind = !search->fresh,
                                 .syncing = true};

@@ -18,7 +18,6 @@ struct location {
     /* The first block made at or after the date. If no endpoint reaches back that far, an estimate
      * that errs on the early side. */
     uint64_t height;
-    int64_t tip_time;
     bool confirmed; /* by two operators, or one that is believed alone */
     bool behind;    /* the newest block of those that answered is old */
     bool syncing;   /* all of them say that they are still syncing */

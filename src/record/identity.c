@@ -23,9 +23,9 @@ char *movement_key(uint64_t height, const char *direction, const char *amount, c
                   snip20_party(data, direction).hex);
 }
 
-struct record_id movement_next_id(struct owner owner, const char *key, json_t *tally) {
-    uint64_t number = json_number_at(tally, key);
-    json_put_number(tally, key, number + 1);
+struct record_id movement_next_id(struct owner owner, const char *key, json_t *equal_counts) {
+    uint64_t number = json_number_at(equal_counts, key);
+    json_put_number(equal_counts, key, number + 1);
     AUTO_FREE char *what = format("%s\n%" PRIu64, key, number);
     return record_id_of(owner, "movement", what);
 }

@@ -5,8 +5,10 @@
 #include <jansson.h>
 #include <stdint.h>
 
+#define RECORD_ID_LENGTH 64
+
 struct record_id {
-    char hex[65];
+    char hex[RECORD_ID_LENGTH + 1];
 };
 
 /* Whose records they are. */
@@ -20,9 +22,10 @@ struct record_id record_id_of(struct owner owner, const char *kind, const char *
 /* All that a notification and a row of the history both show of a movement. `data` is either's. */
 char *movement_key(uint64_t height, const char *direction, const char *amount, const json_t *data);
 
-/* The id of the next movement with that key. `tally`, an object, counts them: equal movements are
- * numbered from 0, so that however many of them a route shows, it gives the lowest numbers. */
-struct record_id movement_next_id(struct owner owner, const char *key, json_t *tally);
+/* The id of the next movement with that key. `equal_counts`, an object, counts them: equal
+ * movements are numbered from 0, so that however many of them a route shows, it gives the lowest
+ * numbers. */
+struct record_id movement_next_id(struct owner owner, const char *key, json_t *equal_counts);
 
 /* A record has at most one mark. An exact notification is marked with the id of its attribute, and
  * one of store format 1, which has that as its id, with the id of its movement. The others are: */

@@ -23,9 +23,9 @@ static void load_name(void *names, json_t *value) {
         sorted_append(names, copy_string(json_text_at(value, "name")));
 }
 
-void by_height_load(struct by_height *items, struct store *store, enum shelf shelf) {
-    *items = (struct by_height){.store = store, .shelf = shelf, .names.key_of = itself};
-    store_each(store, shelf, load_name, &items->names);
+void by_height_load(struct by_height *items, struct store *store, enum item_kind kind) {
+    *items = (struct by_height){.store = store, .kind = kind, .names.key_of = itself};
+    store_each(store, kind, load_name, &items->names);
     sorted_sort(&items->names);
 }
 
@@ -38,7 +38,7 @@ void by_height_clear(struct by_height *items) {
 void by_height_put(struct by_height *items, uint64_t height, const char *key, json_t *value) {
     AUTO_FREE char *name = name_for(height, key);
     json_put_text(value, "name", name);
-    store_put(items->store, items->shelf, name, value);
+    store_put(items->store, items->kind, name, value);
     if (!sorted_find(&items->names, name))
         sorted_insert(&items->names, copy_string(name));
 }
@@ -46,7 +46,7 @@ void by_height_put(struct by_height *items, uint64_t height, const char *key, js
 static bool drop(struct by_height *items, char *name) {
     if (!name)
         return false;
-    store_delete(items->store, items->shelf, name);
+    store_delete(items->store, items->kind, name);
     sorted_remove(&items->names, name);
     free(name);
     return true;
@@ -61,7 +61,7 @@ void by_height_drop_if(struct by_height *items,
                        bool (*condition)(const json_t *value, const void *context),
                        const void *context) {
     for (size_t i = items->names.count; i-- > 0;) {
-        json_auto_t *value = store_get(items->store, items->shelf, items->names.items[i]);
+        json_auto_t *value = store_get(items->store, items->kind, items->names.items[i]);
         if (value && condition(value, context))
             drop(items, items->names.items[i]);
     }
@@ -91,7 +91,7 @@ bool by_height_any(const struct by_height *items, struct range heights) {
 
 json_t *by_height_first(const struct by_height *items, struct range heights) {
     const char *name = first_name(items, heights);
-    return name ? store_get(items->store, items->shelf, name) : NULL;
+    return name ? store_get(items->store, items->kind, name) : NULL;
 }
 
 json_t *by_height_take(struct by_height *items, struct range heights) {

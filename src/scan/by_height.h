@@ -1,4 +1,4 @@
-/* Items of one shelf that wait for something to happen at their height. Their names are kept in
+/* Items of one kind that wait for something to happen at their height. Their names are kept in
  * memory, in the order of the chain, and their values stay in the store. */
 #pragma once
 
@@ -8,11 +8,11 @@
 
 struct by_height {
     struct store *store;
-    enum shelf shelf;
+    enum item_kind kind;
     struct sorted names;
 };
 
-void by_height_load(struct by_height *items, struct store *store, enum shelf shelf);
+void by_height_load(struct by_height *items, struct store *store, enum item_kind kind);
 void by_height_clear(struct by_height *items);
 
 /* Takes over `value`, an object, which replaces any under the same height and key. */

@@ -23,8 +23,8 @@ struct recorder {
     struct by_height unconfirmed; /* the records, under their ids */
     /* Of the present block. */
     bool block_is_confirmed;
-    json_t *attributes; /* that have been taken, since two seeds can lead to one */
-    json_t *tallies;    /* of equal movements, by subject */
+    json_t *attributes;   /* that have been taken, since two seeds can lead to one */
+    json_t *equal_counts; /* of movements, by subject */
 };
 
 static struct record_id id_for(struct store *store, const struct watch *watch, const char *kind,
@@ -137,15 +137,15 @@ void recorder_uphold(struct recorder *recorder, const struct watch *watch, const
 struct recorder *recorder_new(struct registry *registry) {
     struct recorder *recorder = NEW(struct recorder);
     *recorder = (struct recorder){
-        .registry = registry, .attributes = json_object(), .tallies = json_object()};
-    by_height_load(&recorder->unconfirmed, registry->store, SHELF_UNCONFIRMED);
+        .registry = registry, .attributes = json_object(), .equal_counts = json_object()};
+    by_height_load(&recorder->unconfirmed, registry->store, ITEM_UNCONFIRMED);
     return recorder;
 }
 
 void recorder_free(struct recorder *recorder) {
     by_height_clear(&recorder->unconfirmed);
     json_decref(recorder->attributes);
-    json_decref(recorder->tallies);
+    json_decref(recorder->equal_counts);
     free(recorder);
 }
 
@@ -156,7 +156,7 @@ void recorder_set_holder(struct recorder *recorder, struct holder holder) {
 void recorder_begin_block(struct recorder *recorder, bool confirmed) {
     recorder->block_is_confirmed = confirmed;
     json_object_clear(recorder->attributes);
-    json_object_clear(recorder->tallies);
+    json_object_clear(recorder->equal_counts);
 }
 
 static void put_txhash(char ret[2 * SNIP52_TXHASH_SIZE + 1], const struct tx *tx) {
@@ -230,10 +230,10 @@ static struct record_id next_movement(struct recorder *recorder, const struct dr
     AUTO_FREE char *key =
         movement_key(json_number_at(draft->record, "height"), json_text_at(transfer, "direction"),
                      json_text_at(transfer, "amount"), json_object_get(draft->record, "data"));
-    if (!json_object_get(recorder->tallies, subject))
-        json_object_set_new(recorder->tallies, subject, json_object());
+    if (!json_object_get(recorder->equal_counts, subject))
+        json_object_set_new(recorder->equal_counts, subject, json_object());
     return movement_next_id(record_owner(recorder->registry->store, draft->watch), key,
-                            json_object_get(recorder->tallies, subject));
+                            json_object_get(recorder->equal_counts, subject));
 }
 
 static void make_unconfirmed(const struct draft *draft) {

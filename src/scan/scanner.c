@@ -66,7 +66,7 @@ static void save(struct scanner *scanner) {
     json_t *saved = coverage_save(&scanner->coverage);
     json_put_number(saved, "checkpoint", scanner->checkpoint.height);
     json_put_number(saved, "checkpoint_time", (uint64_t)scanner->checkpoint.time);
-    store_put(scanner->registry->store, SHELF_STATE, "coverage", saved);
+    store_put(scanner->registry->store, ITEM_STATE, "coverage", saved);
     scanner->unsaved = UNSAVED_NOTHING;
     scanner->uncommitted = true;
     scanner->saved_at = clock_now();
@@ -95,7 +95,7 @@ static bool save_is_due(const struct scanner *scanner) {
 
 /* Without its item, everything is read again. That repeats nothing. */
 static void load(struct scanner *scanner) {
-    json_auto_t *saved = store_get(scanner->registry->store, SHELF_STATE, "coverage");
+    json_auto_t *saved = store_get(scanner->registry->store, ITEM_STATE, "coverage");
     scanner->checkpoint = (struct checkpoint){json_number_at(saved, "checkpoint"),
                                               (int64_t)json_number_at(saved, "checkpoint_time")};
     if (coverage_load(&scanner->coverage, saved))
@@ -449,7 +449,7 @@ struct scanner *scanner_new(sd_event *loop, const struct network *network,
     scanner->gap_timer = timer_new(loop, save_gaps, scanner);
     scanner->gaps = gaps_new(loop, registry, network->stall_timeout, fetch_again, scanner);
     load(scanner);
-    by_height_load(&scanner->held, registry->store, SHELF_HELD);
+    by_height_load(&scanner->held, registry->store, ITEM_HELD);
     if (registry_count(registry) > 0 && !store_failure(registry->store))
         connect_follower(scanner);
     return scanner;

@@ -15,7 +15,6 @@
 #include "setup/server.h"
 
 #define DEFAULT_TIMEOUT (15 * MINUTE)
-#define EXIT_USAGE 2
 
 /* Returns the process id, or -1. A browser gets a session of its own, so that it outlives Ctrl-C,
  * and none of our streams, so that it neither writes in the terminal nor holds a pipe open. */

@@ -6,32 +6,32 @@
 #include "base/memory.h"
 #include "store/database.h"
 
-static struct tag bind_name(struct store *store, sqlite3_stmt *statement, enum shelf shelf,
+static struct tag bind_name(struct store *store, sqlite3_stmt *statement, enum item_kind kind,
                             const char *name) {
-    struct tag tag = seal_tag(&store->sealer, shelf, name);
-    sqlite3_bind_int(statement, 1, shelf);
+    struct tag tag = seal_tag(&store->sealer, kind, name);
+    sqlite3_bind_int(statement, 1, kind);
     database_bind_tag(statement, 2, &tag);
     return tag;
 }
 
-void store_put(struct store *store, enum shelf shelf, const char *name, json_t *value) {
+void store_put(struct store *store, enum item_kind kind, const char *name, json_t *value) {
     sqlite3_stmt *replace = database_change(store, "REPLACE INTO items VALUES (?, ?, ?)");
-    struct tag tag = bind_name(store, replace, shelf, name);
+    struct tag tag = bind_name(store, replace, kind, name);
     AUTO(wipe_indirect) char *text = must(json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY));
     json_decref(value);
     database_bind_sealed(store, replace, 3, &tag, text, strlen(text));
     database_step(store, replace);
 }
 
-void store_delete(struct store *store, enum shelf shelf, const char *name) {
+void store_delete(struct store *store, enum item_kind kind, const char *name) {
     sqlite3_stmt *delete = database_change(store, "DELETE FROM items WHERE shelf = ? AND tag = ?");
-    bind_name(store, delete, shelf, name);
+    bind_name(store, delete, kind, name);
     database_step(store, delete);
 }
 
-void store_delete_all(struct store *store, enum shelf shelf) {
+void store_delete_all(struct store *store, enum item_kind kind) {
     sqlite3_stmt *delete = database_change(store, "DELETE FROM items WHERE shelf = ?");
-    sqlite3_bind_int(delete, 1, shelf);
+    sqlite3_bind_int(delete, 1, kind);
     database_step(store, delete);
 }
 
@@ -46,17 +46,17 @@ static json_t *open_value(struct store *store, sqlite3_stmt *row, const struct t
     return value;
 }
 
-json_t *store_get(struct store *store, enum shelf shelf, const char *name) {
+json_t *store_get(struct store *store, enum item_kind kind, const char *name) {
     sqlite3_stmt *select =
         database_query(store, "SELECT sealed FROM items WHERE shelf = ? AND tag = ?");
-    struct tag tag = bind_name(store, select, shelf, name);
+    struct tag tag = bind_name(store, select, kind, name);
     return database_step(store, select) ? open_value(store, select, &tag) : NULL;
 }
 
-size_t store_each(struct store *store, enum shelf shelf,
+size_t store_each(struct store *store, enum item_kind kind,
                   void (*visit)(void *context, json_t *value), void *context) {
     sqlite3_stmt *select = database_query(store, "SELECT sealed, tag FROM items WHERE shelf = ?");
-    sqlite3_bind_int(select, 1, shelf);
+    sqlite3_bind_int(select, 1, kind);
     size_t damaged = 0;
     while (database_step(store, select)) {
         struct tag tag = database_column_tag(select, 1);

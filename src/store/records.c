@@ -11,7 +11,7 @@
 #define ROWS_PER_READ 512
 #define LONG_SPAN 4096
 
-/* Past those of the shelves. The numbers are part of the store's format. */
+/* Past those of the kinds of item. The numbers are part of the store's format. */
 enum { DOMAIN_ID = 128, DOMAIN_WATCH, DOMAIN_SUBJECT, DOMAIN_CHANNEL, DOMAIN_MARK };
 
 /* Sealed ahead of the JSON, so that a search by date parses nothing. Little-endian. */

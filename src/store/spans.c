@@ -25,7 +25,7 @@ static char *name_of(uint64_t span) {
 
 void span_put(struct store *store, uint64_t span, struct extent extent) {
     AUTO_FREE char *name = name_of(span);
-    store_put(store, SHELF_SPAN, name,
+    store_put(store, ITEM_SPAN, name,
               json_pack("[I, I, I, I]", (json_int_t)extent.heights.first,
                         (json_int_t)extent.heights.last, (json_int_t)extent.times.first,
                         (json_int_t)extent.times.last));
@@ -33,7 +33,7 @@ void span_put(struct store *store, uint64_t span, struct extent extent) {
 
 void span_delete(struct store *store, uint64_t span) {
     AUTO_FREE char *name = name_of(span);
-    store_delete(store, SHELF_SPAN, name);
+    store_delete(store, ITEM_SPAN, name);
 }
 
 static bool misses(const json_t *bounds, size_t at, struct range wanted) {
@@ -43,6 +43,6 @@ static bool misses(const json_t *bounds, size_t at, struct range wanted) {
 
 bool span_lies_outside(struct store *store, uint64_t span, struct extent wanted) {
     AUTO_FREE char *name = name_of(span);
-    json_auto_t *bounds = store_get(store, SHELF_SPAN, name);
+    json_auto_t *bounds = store_get(store, ITEM_SPAN, name);
     return bounds && (misses(bounds, 0, wanted.heights) || misses(bounds, 2, wanted.times));
 }

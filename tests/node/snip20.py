@@ -29,9 +29,6 @@ class Movement:
     def memo_length(self):
         return len((self.memo or "").encode())
 
-    def change_for(self, account):
-        return self.amount * ((self.recipient == account) - (self.owner == account))
-
     def parties(self):
         return {
             "transfer": {"from": self.owner, "sender": self.sender, "recipient": self.recipient},
