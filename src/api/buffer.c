@@ -30,6 +30,11 @@ void buffer_append(struct buffer *buffer, const char *bytes, size_t size) {
 
 void buffer_consume(struct buffer *buffer, size_t size) {
     buffer->start += size;
-    if (buffer_size(buffer) == 0)
-        release(buffer);
+    if (buffer->start <= buffer_size(buffer) && buffer_size(buffer) > 0)
+        return;
+    struct buffer rest = {0};
+    if (buffer_size(buffer) > 0)
+        buffer_append(&rest, buffer_bytes(buffer), buffer_size(buffer));
+    release(buffer);
+    *buffer = rest;
 }

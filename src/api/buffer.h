@@ -19,5 +19,5 @@ static inline const char *buffer_bytes(const struct buffer *buffer) {
 
 void buffer_append(struct buffer *buffer, const char *bytes, size_t size);
 
-/* An empty buffer holds no memory. */
+/* Its memory stays in proportion to its size, which is what limits count. An empty one has none. */
 void buffer_consume(struct buffer *buffer, size_t size);

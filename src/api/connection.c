@@ -32,6 +32,8 @@
 /* Any method that is not listed is the owner's alone. */
 static const char *const group_methods[] = {"ack",  "add",    "consumers", "follow", "history",
                                             "list", "status", "tip",       "watch"};
+/* Their answers can be far above the allowance. */
+static const char *const listing_methods[] = {"contact-list", "list", "watch"};
 
 struct stream {
     struct reader *reader; /* NULL if there is none */
@@ -46,7 +48,7 @@ struct connection {
     bool owner;
     int fd; /* -1 once it is closed, and only running commands keep it alive */
     sd_event_source *source;
-    struct timer *next_turn, *stall;
+    struct timer *next_turn, *stall, *slow_line;
     struct buffer input, output;
     size_t searched; /* so much of the input holds no line break */
     bool input_ended;
@@ -86,6 +88,7 @@ static void hang_up(struct connection *connection) {
     connection->fd = -1;
     end_stream(&connection->stream);
     timer_stop(connection->stall);
+    timer_stop(connection->slow_line);
     timer_start(connection->next_turn, 0);
 }
 
@@ -156,13 +159,26 @@ static void start_command(struct connection *connection, const struct request *r
                 response_error(request->id, RPC_METHOD_NOT_FOUND, "there is no such method"));
 }
 
+static bool is_among(const char *method, const char *const methods[], size_t count) {
+    while (count > 0 && !text_equal(method, methods[count - 1]))
+        count--;
+    return count > 0;
+}
+
+static bool fail_for_full_pool(struct fault *fault) {
+    return fail(
+        fault, FAULT_UNAVAILABLE,
+        "the daemon holds 16 MiB for its clients already; send less at once, or try again later");
+}
+
 static bool permits(const struct connection *connection, const char *method, struct fault *fault) {
-    bool permitted = connection->owner;
-    for (size_t i = 0; i < LENGTH(group_methods); i++)
-        permitted = permitted || text_equal(method, group_methods[i]);
-    return permitted ||
-           fail(fault, FAULT_REJECTED,
-                "members of the socket's group cannot use `%.64s`; ask root to do it", method);
+    if (!connection->owner && !is_among(method, group_methods, LENGTH(group_methods)))
+        return fail(fault, FAULT_REJECTED,
+                    "members of the socket's group cannot use `%.64s`; ask root to do it", method);
+    if (connection->pool->bytes > POOL_LIMIT &&
+        is_among(method, listing_methods, LENGTH(listing_methods)))
+        return fail_for_full_pool(fault);
+    return true;
 }
 
 static void serve_line(struct connection *connection, const char *line, size_t size) {
@@ -193,6 +209,7 @@ static bool takes_requests(const struct connection *connection) {
 /* Takes over `response`. The rest of the line cannot be told from a request, so no more is read. */
 static void refuse_input(struct connection *connection, json_t *response) {
     respond(connection, response);
+    end_stream(&connection->stream);
     connection->input_ended = true;
     connection->searched = 0;
     buffer_consume(&connection->input, buffer_size(&connection->input));
@@ -269,6 +286,10 @@ static void plan_next_turn(struct connection *connection) {
     bool reads = takes_requests(connection) && !line_waits && !connection->input_ended;
     sd_event_source_set_io_events(connection->source,
                                   (reads ? EPOLLIN : 0) | (unsent ? EPOLLOUT : 0));
+    if (!reads || unread <= ALLOWANCE)
+        timer_stop(connection->slow_line);
+    else if (!timer_running(connection->slow_line))
+        timer_start(connection->slow_line, STALL_LIMIT);
     if ((line_waits && takes_requests(connection)) || (streams && has_room(connection)))
         timer_start(connection->next_turn, 0);
     /* A client that has closed only its sending half still gets its answers. */
@@ -301,8 +322,7 @@ static void keep_to_pool_limit(struct connection *connection) {
     if (connection->pool->bytes <= POOL_LIMIT || request_bytes(connection) <= ALLOWANCE)
         return;
     struct fault fault;
-    fail(&fault, FAULT_UNAVAILABLE,
-         "the daemon holds 16 MiB for its clients already; send less at once, or try again later");
+    fail_for_full_pool(&fault);
     refuse_input(connection, response_fault(NULL, &fault));
 }
 
@@ -334,6 +354,13 @@ static void on_stall(void *context) {
     hang_up(context);
 }
 
+/* Or a few silent clients could keep the pool full for ever. */
+static void on_slow_line(void *context) {
+    refuse_input(context, response_error(NULL, RPC_INVALID_REQUEST,
+                                         "a long line was left unfinished for 30 seconds"));
+    take_turn(context);
+}
+
 void connection_offer_records(struct connection *connection) {
     if (!connection->stream.reader)
         return;
@@ -346,6 +373,7 @@ struct connection *connection_new(struct connection_pool *pool, int fd, bool own
     *connection = (struct connection){.pool = pool, .fd = fd, .owner = owner};
     connection->next_turn = timer_new(pool->loop, take_turn, connection);
     connection->stall = timer_new(pool->loop, on_stall, connection);
+    connection->slow_line = timer_new(pool->loop, on_slow_line, connection);
     if (sd_event_add_io(pool->loop, &connection->source, fd, EPOLLIN, on_ready, connection) < 0)
         hang_up(connection);
     return connection;
@@ -359,5 +387,6 @@ void connection_free(struct connection *connection) {
     connection->pool->bytes -= connection->pool_bytes;
     timer_free(connection->next_turn);
     timer_free(connection->stall);
+    timer_free(connection->slow_line);
     free(connection);
 }
