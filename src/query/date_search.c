@@ -9,9 +9,17 @@
 #define ASSUMED_BLOCK_SECONDS 5
 
 /* Only blocks between the bounds count, so that the search ends whatever the node says. */
+static void narrow_bounds(struct date_bounds *bounds, int64_t date, struct block_time block) {
+    if (block.height > bounds->before.height && block.height < bounds->after.height)
+        *(block.time < date ? &bounds->before : &bounds->after) = block;
+}
+
 static void narrow(struct date_search *search, struct block_time block) {
-    if (block.height > search->before.height && block.height < search->after.height)
-        *(block.time < search->date ? &search->before : &search->after) = block;
+    narrow_bounds(&search->sure, search->date, block);
+    narrow_bounds(&search->likely, search->date, block);
+    if (search->likely.before.height < search->sure.before.height ||
+        search->likely.after.height > search->sure.after.height)
+        search->likely = search->sure;
 }
 
 static void remember(struct known_times *known, struct block_time block) {
@@ -23,16 +31,20 @@ struct date_search date_search_start(struct known_times *known, int64_t date,
                                      const struct node_status *node) {
     struct date_search search = {.known = known,
                                  .date = date,
-                                 .after = {node->latest, node->latest_time},
+                                 .sure.after = {node->latest, node->latest_time},
                                  .lowest_kept = MAX(node->earliest, 1)};
-    for (size_t i = 0; i < MIN(known->added, LENGTH(known->items)); i++)
-        narrow(&search, known->items[i]);
+    size_t oldest = known->added - MIN(known->added, LENGTH(known->items));
+    for (size_t i = MAX(oldest, known->dated); i < known->added; i++)
+        narrow_bounds(&search.sure, date, known->items[i % LENGTH(known->items)]);
+    search.likely = search.sure;
+    for (size_t i = oldest; i < known->dated; i++)
+        narrow_bounds(&search.likely, date, known->items[i % LENGTH(known->items)]);
     return search;
 }
 
-static uint64_t estimate(const struct date_search *search) {
-    struct block_time before = search->before, after = search->after;
-    uint64_t seconds = (uint64_t)(after.time - search->date);
+static uint64_t estimate(const struct date_bounds *bounds, int64_t date) {
+    struct block_time before = bounds->before, after = bounds->after;
+    uint64_t seconds = (uint64_t)(after.time - date);
     uint64_t blocks = seconds / ASSUMED_BLOCK_SECONDS + 1;
     if (before.height)
         blocks = (uint64_t)((double)seconds / (double)(after.time - before.time) *
@@ -43,10 +55,12 @@ static uint64_t estimate(const struct date_search *search) {
 /* Beside the headers around the estimate it asks for the one in the middle, which halves the search
  * even where the chain's pace has changed. */
 json_t *date_search_plan(struct date_search *search) {
-    uint64_t low = MAX(search->before.height + 1, search->lowest_kept), end = search->after.height;
+    uint64_t low = MAX(search->sure.before.height + 1, search->lowest_kept),
+             end = search->sure.after.height;
     if (low >= end)
         return NULL;
-    uint64_t centre = MIN(estimate(search), end - 1), middle = low + (end - low) / 2;
+    uint64_t centre = MIN(estimate(&search->likely, search->date), end - 1),
+             middle = low + (end - low) / 2;
     uint64_t first = MAX(centre, low + HEADERS_PER_CALL / 2) - HEADERS_PER_CALL / 2;
     search->asked[0] = (struct range){first, MIN(first + HEADERS_PER_CALL, end) - 1};
     search->asked[1] = (struct range){middle, middle};
@@ -78,14 +92,15 @@ void date_search_absorb(struct date_search *search, const char *chain_id,
                         const struct rpc_answers *answers) {
     for (size_t i = 0; i < search->asked_count; i++)
         absorb_call(search, chain_id, search->asked[i], answers->results[i]);
-    remember(search->known, search->before);
-    remember(search->known, search->after);
+    remember(search->known, search->sure.before);
+    remember(search->known, search->sure.after);
 }
 
 bool date_search_result(const struct date_search *search, uint64_t *ret) {
-    *ret = search->after.height;
-    if (search->before.height + 1 >= *ret)
+    *ret = search->sure.after.height;
+    if (search->sure.before.height + 1 >= *ret)
         return true;
-    *ret = search->before.height ? search->before.height + 1 : estimate(search);
+    *ret = search->sure.before.height ? search->sure.before.height + 1
+                                      : estimate(&search->sure, search->date);
     return false;
 }

@@ -15,13 +15,20 @@ struct block_time {
 struct known_times {
     struct block_time items[2048];
     size_t added; /* ever; the oldest are overwritten */
+    /* So many came before the node's last status. Its chain may have been reset since, so they only
+     * suggest where to look. */
+    size_t dated;
+};
+
+struct date_bounds {
+    struct block_time before; /* the highest block that is earlier; height 0 if none is known */
+    struct block_time after;  /* the lowest that is at or after the date */
 };
 
 struct date_search {
     struct known_times *known;
     int64_t date;
-    struct block_time before; /* the highest block known to be earlier; height 0 if none is */
-    struct block_time after;  /* the lowest known to be at or after the date */
+    struct date_bounds sure, likely;
     uint64_t lowest_kept;
     struct range asked[2];
     size_t asked_count;

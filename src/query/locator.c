@@ -13,7 +13,6 @@
 
 /* The lines of an import follow each other closely, and share what the nodes have said. */
 #define STATUS_LIFETIME (5 * SECOND)
-#define KNOWN_TIMES_LIFETIME MINUTE
 
 struct node {
     struct known_times *times; /* NULL until a date is sought */
@@ -175,9 +174,8 @@ static void on_status(void *context, const struct fault *fault) {
         close_question(question, fault);
         return;
     }
-    /* The chain may have been reset in the meantime. */
-    if (node->times && clock_now() > node->status_at + KNOWN_TIMES_LIFETIME)
-        node->times->added = 0;
+    if (node->times)
+        node->times->dated = node->times->added;
     node->status_at = clock_now();
     use_status(question);
 }
