@@ -114,6 +114,7 @@ void engine_add(struct engine *engine, struct watch *watch, uint64_t tip) {
 
 void engine_remove(struct engine *engine, struct watch *watch) {
     books_note_removal(engine->books, watch);
+    scanner_forget(engine->scanner, watch);
     registry_remove(&engine->registry, watch);
     if (registry_count(&engine->registry) == 0)
         scanner_stop(engine->scanner);

@@ -171,7 +171,6 @@ void registry_set_credential(struct registry *registry, const struct watch *watc
 void registry_rename(struct registry *registry, struct watch *watch, const char *name) {
     AUTO_FREE char *old = watch->name;
     sorted_remove(&registry->by_name, watch);
-    registry->removals++;
     watch->name = copy_string(name);
     sorted_insert(&registry->by_name, watch);
     json_auto_t *credential = registry_credential(registry, watch);
@@ -181,12 +180,18 @@ void registry_rename(struct registry *registry, struct watch *watch, const char 
     registry_announce(registry, watch, "added");
 }
 
+void registry_swap_places(struct watch *one, struct watch *other) {
+    size_t place = one->place;
+    one->place = other->place;
+    other->place = place;
+    one->contract->watches[one->place] = one;
+    one->contract->watches[other->place] = other;
+}
+
 void registry_remove(struct registry *registry, struct watch *watch) {
     AUTO_FREE char *name = copy_string(watch->name);
     struct contract *contract = watch->contract;
-    contract->watches[watch->place] = contract->watches[--contract->watch_count];
-    contract->watches[watch->place]->place = watch->place;
-    registry->removals++;
+    registry_swap_places(watch, contract->watches[--contract->watch_count]);
     sorted_remove(&registry->by_name, watch);
     sorted_remove(&registry->by_subject, watch);
     store_delete(registry->store, ITEM_WATCH, watch->subject);

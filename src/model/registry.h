@@ -14,7 +14,6 @@ struct registry {
     struct observers *observers;
     size_t nameless; /* damaged watches whose credential is damaged too */
     struct sorted contracts, by_name, by_subject;
-    uint64_t removals; /* tells a paused walk that places have moved */
 };
 
 void registry_load(struct registry *registry, struct store *store, struct observers *observers);
@@ -50,5 +49,9 @@ json_t *registry_credential(const struct registry *registry, const struct watch 
 void registry_set_credential(struct registry *registry, const struct watch *watch,
                              const json_t *credential);
 
-/* Erases and frees the watch with its credential, and its contract if it was the last one there. */
+/* Among the watches of their contract. */
+void registry_swap_places(struct watch *one, struct watch *other);
+
+/* Erases and frees the watch with its credential, and its contract if it was the last one there.
+ * The contract's last watch takes its place. */
 void registry_remove(struct registry *registry, struct watch *watch);

@@ -1,5 +1,6 @@
 #include "scan/gaps.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -18,7 +19,7 @@ struct gaps {
     bool unsaved;
     uint64_t records, records_after; /* appended, and the store's last seq at the time */
     struct timer *retry_timer;
-    uint64_t retry_pause;
+    uint64_t first_pause, retry_pause;
     void (*retry)(void *context, const struct ranges *heights);
     void *context;
 };
@@ -41,9 +42,10 @@ static void apply_filled(struct gaps *gaps) {
     ranges_clear(&gaps->filled);
 }
 
-static void plan_retry(struct gaps *gaps) {
-    if (gaps->heights.count > 0 && !timer_running(gaps->retry_timer))
-        timer_start(gaps->retry_timer, clock_jitter(gaps->retry_pause));
+static void plan_retry(struct gaps *gaps, uint64_t pause) {
+    gaps->retry_pause = pause;
+    if (gaps->heights.count > 0)
+        timer_fire_by(gaps->retry_timer, clock_now() + clock_jitter(pause));
 }
 
 /* An endpoint may get its history back, or a balancer may choose another backend. */
@@ -53,8 +55,7 @@ static void on_retry_due(void *context) {
     gather_heights(gaps);
     if (gaps->heights.count > 0)
         gaps->retry(gaps->context, &gaps->heights);
-    gaps->retry_pause = MIN(2 * gaps->retry_pause, LONGEST_RETRY_PAUSE);
-    plan_retry(gaps);
+    plan_retry(gaps, MIN(2 * gaps->retry_pause, LONGEST_RETRY_PAUSE));
 }
 
 struct gaps *gaps_new(sd_event *loop, struct registry *registry, uint64_t stall_timeout,
@@ -62,11 +63,11 @@ struct gaps *gaps_new(sd_event *loop, struct registry *registry, uint64_t stall_
     struct gaps *gaps = NEW(struct gaps);
     *gaps = (struct gaps){.registry = registry,
                           .retry_timer = timer_new(loop, on_retry_due, gaps),
-                          .retry_pause = STALLS_TO_FIRST_RETRY * stall_timeout,
+                          .first_pause = STALLS_TO_FIRST_RETRY * stall_timeout,
                           .retry = retry,
                           .context = context};
     gather_heights(gaps);
-    plan_retry(gaps);
+    plan_retry(gaps, gaps->first_pause);
     return gaps;
 }
 
@@ -98,14 +99,15 @@ static bool report_to(struct registry *registry, struct watch *watch,
 
 static bool report_to_all(struct registry *registry, const struct coverage *coverage,
                           struct gap_walk *walk, uint64_t deadline) {
-    /* A removal moves watches to earlier places. Reporting twice repeats nothing. */
-    if (walk->removals != registry->removals)
-        walk->place = 0;
-    walk->removals = registry->removals;
-    while (walk->place < registry_count(registry)) {
-        walk->needs_refresh |= report_to(registry, registry_at(registry, walk->place++), coverage);
-        if (walk->place < registry_count(registry) && clock_now() > deadline)
+    const struct sorted *watches = &registry->by_subject;
+    size_t first = sorted_position(watches, walk->next_subject);
+    for (size_t i = first; i < watches->count; i++) {
+        struct watch *watch = watches->items[i];
+        if (i > first && clock_now() > deadline) {
+            snprintf(walk->next_subject, sizeof(walk->next_subject), "%s", watch->subject);
             return false;
+        }
+        walk->needs_refresh |= report_to(registry, watch, coverage);
     }
     return true;
 }
@@ -119,8 +121,11 @@ bool gaps_report(struct gaps *gaps, const struct coverage *coverage, struct rang
     gaps->records = store_count_uncommitted(store) - others;
     gaps->records_after = store_last_seq(store);
     gaps->unsaved = true;
+    uint64_t known = ranges_size(&gaps->heights);
     ranges_add(&gaps->heights, heights);
-    plan_retry(gaps);
+    /* A new gap does not inherit the long pause of the old ones. */
+    if (ranges_size(&gaps->heights) > known)
+        plan_retry(gaps, gaps->first_pause);
     return done;
 }
 

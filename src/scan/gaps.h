@@ -2,6 +2,7 @@
  * tried again ever less often, and stay in its status until filled, reconciled or dismissed. */
 #pragma once
 
+#include <snip52/encoding.h>
 #include <systemd/sd-event.h>
 
 #include "model/registry.h"
@@ -15,9 +16,8 @@ void gaps_free(struct gaps *gaps);
 
 /* How far gaps_report() has got. Zero at first. */
 struct gap_walk {
-    size_t place;
-    uint64_t removals;
-    bool needs_refresh; /* a watch has to find its counters again */
+    char next_subject[2 * SNIP52_ADDRESS_MAX]; /* watches may come and go meanwhile */
+    bool needs_refresh;                        /* a watch has to find its counters again */
 };
 
 /* For the `heights` that the coverage is reading. At `deadline` it returns false, to be called

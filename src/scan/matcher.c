@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/cores.h"
+#include "base/text.h"
 
 #define WATCHES_PER_BATCH 64
 #define BATCHES_PER_ROUND 1024
@@ -17,7 +18,7 @@ struct round {
     const struct matching *matching;
     const struct plan *plan;
     uint64_t deadline;
-    size_t batch_count;
+    size_t batch_size, batch_count;
     atomic_size_t next_batch;
     struct finds finds[BATCHES_PER_ROUND];
 };
@@ -29,8 +30,8 @@ static enum interest interest_of(const struct matching *matching, const struct w
 
 static void match_batch(struct round *round, size_t batch) {
     const struct contract *contract = round->plan->contract;
-    size_t first = round->matching->place + batch * WATCHES_PER_BATCH;
-    size_t end = MIN(first + WATCHES_PER_BATCH, contract->watch_count);
+    size_t first = round->matching->place + batch * round->batch_size;
+    size_t end = MIN(first + round->batch_size, contract->watch_count);
     struct finds finds = {0};
     for (size_t i = first; i < end; i++) {
         /* A million watches are far more than any cache holds. */
@@ -63,7 +64,10 @@ static void match_round(struct matching *matching, const struct plan *plan, uint
     round.matching = matching;
     round.plan = plan;
     round.deadline = deadline;
-    round.batch_count = MIN(howmany(left, WATCHES_PER_BATCH), BATCHES_PER_ROUND);
+    /* With counters, each attribute costs a watch a walk through all the IDs that it expects. */
+    round.batch_size = plan->counter_channels ? howmany(WATCHES_PER_BATCH, plan->emission->count)
+                                              : WATCHES_PER_BATCH;
+    round.batch_count = MIN(howmany(left, round.batch_size), BATCHES_PER_ROUND);
     atomic_init(&round.next_batch, 0);
     if (left >= WATCHES_TO_SHARE)
         cores_run(match_batches, &round);
@@ -77,19 +81,32 @@ static void match_round(struct matching *matching, const struct plan *plan, uint
             *end = round.finds[i].first;
             end = &round.finds[i].last->next;
         }
-    matching->place += MIN(left, done * WATCHES_PER_BATCH);
+    matching->place += MIN(left, done * round.batch_size);
 }
 
-static void drop_first_find(struct matching *matching) {
-    struct find *find = matching->finds;
-    matching->finds = find->next;
+static void drop_find(struct find **link) {
+    struct find *find = *link;
+    *link = find->next;
     json_decref(find->fields);
     free(find);
 }
 
 void matcher_clear(struct matching *matching) {
     while (matching->finds)
-        drop_first_find(matching);
+        drop_find(&matching->finds);
+    matching->tx = NULL;
+}
+
+void matcher_forget(struct matching *matching, struct watch *watch) {
+    for (struct find **link = &matching->finds; *link;)
+        if ((*link)->watch == watch)
+            drop_find(link);
+        else
+            link = &(*link)->next;
+    /* The contract's last watch will take its place, which must then be among those still to do. */
+    if (matching->tx && watch->place < matching->place &&
+        text_equal(matching->tx->emissions[matching->emission].contract, watch->contract->address))
+        registry_swap_places(watch, watch->contract->watches[--matching->place]);
 }
 
 static void record_find(const struct matching *matching, const struct find *find) {
@@ -113,7 +130,7 @@ static void record_find(const struct matching *matching, const struct find *find
 static bool record_finds(struct matching *matching, uint64_t deadline) {
     while (matching->finds) {
         struct watch *watch = matching->finds->watch;
-        for (; matching->finds && matching->finds->watch == watch; drop_first_find(matching))
+        for (; matching->finds && matching->finds->watch == watch; drop_find(&matching->finds))
             record_find(matching, matching->finds);
         if (watch->counter_count > 0)
             registry_save(matching->registry, watch);
@@ -169,11 +186,9 @@ static bool match_tx(struct matching *matching, uint64_t deadline) {
 }
 
 bool matcher_run(struct matching *matching, uint64_t deadline) {
-    /* A removal moves another watch to an earlier place. Matching twice repeats nothing. */
-    if (!matching->begun || matching->removals != matching->registry->removals) {
+    if (!matching->begun) {
         matcher_clear(matching);
         matching->begun = true;
-        matching->removals = matching->registry->removals;
         matching->tx = matching->txs;
         matching->emission = matching->place = matching->prepared = 0;
         recorder_begin_block(matching->recorder, matching->confirmed);

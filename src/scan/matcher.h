@@ -18,7 +18,7 @@ struct matching {
     const struct tx *tx;
     size_t emission, prepared, place;
     struct find *finds; /* not recorded yet */
-    uint64_t removals, revision;
+    uint64_t revision;
 };
 
 /* Returns true once the block is done. At `deadline` it returns false, to be called again. */
@@ -26,3 +26,6 @@ bool matcher_run(struct matching *matching, uint64_t deadline);
 
 /* For a block that is given up before it is done. */
 void matcher_clear(struct matching *matching);
+
+/* Call just before a watch is removed, so that a paused block goes on where it was. */
+void matcher_forget(struct matching *matching, struct watch *watch);

@@ -403,6 +403,10 @@ void scanner_settle(struct scanner *scanner, struct watch *watch, struct range h
     registry_announce(scanner->registry, watch, "changed");
 }
 
+void scanner_forget(struct scanner *scanner, struct watch *watch) {
+    matcher_forget(&scanner->matching, watch);
+}
+
 struct coverage *scanner_coverage(struct scanner *scanner) {
     return &scanner->coverage;
 }

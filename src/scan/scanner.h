@@ -21,6 +21,9 @@ void scanner_free(struct scanner *scanner);
 void scanner_start_after(struct scanner *scanner, uint64_t tip);
 void scanner_stop(struct scanner *scanner);
 
+/* Call just before a watch is removed. */
+void scanner_forget(struct scanner *scanner, struct watch *watch);
+
 struct coverage *scanner_coverage(struct scanner *scanner);
 
 /* Call after adding heights to the coverage. It is saved in the same transaction as their cause,
