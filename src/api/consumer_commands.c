@@ -22,7 +22,6 @@ static bool acknowledge_seqs(struct consumer *consumer, const json_t *seqs, uint
             return fail(fault, FAULT_NOT_FOUND,
                         "there is no record %" PRIu64 "; the last is %" PRIu64, seq, last_seq);
         consumer_acknowledge(consumer, seq);
-        follow_note_seq_ack(consumer, seq);
     }
     return true;
 }
@@ -52,6 +51,7 @@ static void run_ack(const struct call *call) {
         name_is_valid(name, &fault) &&
         acknowledge_seqs(consumer, seqs, store_last_seq(store), &fault) &&
         acknowledge_ids(consumer, ids, store, &fault)) {
+        follow_note_seq_acks(store, consumer, seqs);
         consumer_save(consumer);
         reply_result(call->reply, json_pack("{s:s, s:I}", "consumer", name, "next",
                                             (json_int_t)consumer_oldest_open(consumer)));

@@ -4,17 +4,20 @@
 #include <sodium.h>
 #include <string.h>
 #include <sys/param.h>
+#include <time.h>
 
 #include "api/service_parts.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "model/name.h"
+#include "store/backup.h"
 #include "store/committer.h"
 #include "store/items.h"
 #include "store/records.h"
 
-#define ITEM "lineage"
+#define LINEAGE_ITEM "lineage"
+#define RESTORE_ITEM "restore"
 /* A follower that sleeps through more runs than this shares nothing, which only costs repeats. */
 #define RUNS_KEPT 32
 #define ID_SIZE 8
@@ -23,9 +26,13 @@
  * those of them that it has since acknowledged by seq. */
 #define REUSED "reused"
 #define DOUBTED "doubted"
+/* And the time of the last restore that it has followed since. */
+#define FOLLOWED_SINCE "followed_since"
+/* A follower reconnects only when its reader has caught up, so old seqs can come for a while. */
+#define RESTORE_DOUBT_SECONDS (24 * HOUR / SECOND)
 
 json_t *follow_note_run(struct store *store) {
-    json_t *runs = store_get(store, ITEM_STATE, ITEM), *run = json_object();
+    json_t *runs = store_get(store, ITEM_STATE, LINEAGE_ITEM), *run = json_object();
     runs = runs ? runs : json_array();
     uint8_t id[ID_SIZE];
     randombytes_buf(id, sizeof(id));
@@ -34,7 +41,11 @@ json_t *follow_note_run(struct store *store) {
     json_array_append_new(runs, run);
     if (json_array_size(runs) > RUNS_KEPT)
         json_array_remove(runs, 0);
-    store_put(store, ITEM_STATE, ITEM, json_incref(runs));
+    store_put(store, ITEM_STATE, LINEAGE_ITEM, json_incref(runs));
+    if (backup_take_mark(store))
+        store_put(store, ITEM_STATE, RESTORE_ITEM,
+                  json_pack("{s:I, s:I}", "time", (json_int_t)time(NULL), "last_seq",
+                            (json_int_t)store_last_seq(store)));
     store_commit(store, NULL);
     return runs;
 }
@@ -72,10 +83,24 @@ static void widen_note(struct consumer *consumer, const char *note, struct range
                                   "last", (json_int_t)MAX(noted.last, seqs.last)));
 }
 
-void follow_note_seq_ack(struct consumer *consumer, uint64_t seq) {
-    struct range reused = noted_seqs(consumer, REUSED);
-    if (reused.first <= seq && seq <= reused.last)
-        widen_note(consumer, DOUBTED, (struct range){seq, seq});
+/* Until the consumer's follower has said how far it had got, that is any seq past the backup. */
+static struct range ambiguous_seqs(struct store *store, struct consumer *consumer) {
+    json_auto_t *restore = store_get(store, ITEM_STATE, RESTORE_ITEM);
+    uint64_t restored_at = json_number_at(restore, "time");
+    struct range seqs = noted_seqs(consumer, REUSED);
+    if (restored_at != json_number_at(consumer_notes(consumer), FOLLOWED_SINCE) &&
+        (uint64_t)time(NULL) < restored_at + RESTORE_DOUBT_SECONDS)
+        seqs = (struct range){MIN(seqs.first, json_number_at(restore, "last_seq") + 1), UINT64_MAX};
+    return seqs;
+}
+
+void follow_note_seq_acks(struct store *store, struct consumer *consumer, const json_t *seqs) {
+    struct range ambiguous = ambiguous_seqs(store, consumer);
+    for (size_t i = 0; i < json_array_size(seqs); i++) {
+        uint64_t seq = (uint64_t)json_integer_value(json_array_get(seqs, i));
+        if (ambiguous.first <= seq && seq <= ambiguous.last)
+            widen_note(consumer, DOUBTED, (struct range){seq, seq});
+    }
 }
 
 /* Takes back what was acknowledged above `shared`, which may have been meant for other records.
@@ -96,26 +121,27 @@ static void reopen_doubted(struct consumer *consumer) {
 }
 
 /* Lists a new consumer, and brings a known one into line with a restored store. That lowers
- * `*shared` to where its stream starts. */
+ * `*shared` to where its stream starts. `ret_ambiguous` is whether acknowledgements that were meant
+ * for the old store may yet hide a record of that stream. */
 static bool enrol(struct service *service, const json_t *params, uint64_t *shared,
-                  struct fault *fault) {
+                  bool *ret_ambiguous, struct fault *fault) {
     const char *name = json_text_at(params, "consumer"), *token = json_text_at(params, "lineage");
     struct store *store = service_store(service, fault);
     if (!store || !name_is_valid(name, fault))
         return false;
     struct consumer *consumer = consumer_open(store, CONSUMER_CLIENT, name);
     uint64_t seen = json_number_at(params, "after");
-    bool changes = !consumer_is_enrolled(consumer) || seen > *shared ||
-                   json_object_get(consumer_notes(consumer), REUSED);
-    if (seen > *shared)
+    bool restored = seen > *shared;
+    if (restored)
         *shared = rewind_consumer(consumer, *shared, seen);
     else if (!token || !*token)
         reopen_doubted(consumer);
-    if (changes) {
-        consumer_save(consumer);
-        committer_commit_within(service_committer(service), SECOND);
-    }
+    *ret_ambiguous = restored || seen < noted_seqs(consumer, REUSED).last;
+    json_auto_t *restore = store_get(store, ITEM_STATE, RESTORE_ITEM);
+    json_put_nonzero(consumer_notes(consumer), FOLLOWED_SINCE, json_number_at(restore, "time"));
+    consumer_save(consumer);
     consumer_close(consumer);
+    committer_commit_within(service_committer(service), SECOND);
     return true;
 }
 
@@ -132,15 +158,16 @@ struct reader *follow_begin(struct service *service, const json_t *lineage, cons
              shared);
         return NULL;
     }
-    if (name && !enrol(service, params, &shared, fault))
+    bool ambiguous = false;
+    if (name && !enrol(service, params, &shared, &ambiguous, fault))
         return NULL;
 
     json_auto_t *selection = params ? json_deep_copy(params) : json_object();
     if (token)
         json_object_del(selection, "lineage");
-    if (restored) {
-        /* Acknowledgements meant for the old store may still come, so none is heeded. */
+    if (ambiguous)
         json_object_del(selection, "consumer");
+    if (restored) {
         json_put_number(selection, "after", shared);
         json_object_set_new(result, "restored", json_true());
     } else if (!name && (!after || json_is_null(after))) {

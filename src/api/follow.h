@@ -13,9 +13,9 @@
 /* Notes this run, and returns the lineage. Call it once, before any record is appended. */
 json_t *follow_note_run(struct store *store);
 
-/* Call it for each acknowledgement by seq. One that may have been meant for the record that had
+/* Call it for acknowledgements by seq. One that may have been meant for the record that had
  * this seq before a restore holds only until the consumer next starts to follow afresh. */
-void follow_note_seq_ack(struct consumer *consumer, uint64_t seq);
+void follow_note_seq_acks(struct store *store, struct consumer *consumer, const json_t *seqs);
 
 /* Adds the members of the request's result to `result`. NULL on failure. */
 struct reader *follow_begin(struct service *service, const json_t *lineage, const json_t *params,

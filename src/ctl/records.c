@@ -226,7 +226,8 @@ const struct command ack_command = {
     .name = "ack",
     .usage = "--consumer NAME SEQ|ID...",
     .summary = "Acknowledge records, in any order",
-    .details = "'follow --consumer NAME' no longer offers them.",
+    .details = "'follow --consumer NAME' no longer offers them. A program should give the id,\n"
+               "which names the same record in any store.",
     .examples = "snip52ctl ack --consumer shop 17 19",
     .fewest_operands = 1,
     .most_operands = ANY_NUMBER,

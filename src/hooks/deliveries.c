@@ -15,6 +15,7 @@
 #include "hooks/arrivals.h"
 #include "hooks/hook.h"
 #include "model/name.h"
+#include "store/committer.h"
 
 struct deliveries {
     sd_event *loop;
@@ -92,7 +93,7 @@ static void add_hook_problems(json_t *status, const json_t *row) {
         typo = format("The hook %s has \"watch = %s\", and there is no such watch.", name, watch);
         status_add_problem(status, "hook-watch-unknown", NULL, typo,
                            "Add the watch, or mend the configuration and reload. "
-                           "'snip52ctl resend' sends what the hook passed over.");
+                           "'snip52ctl resend' sends the records that a hook passed over.");
     }
 }
 
@@ -149,15 +150,6 @@ static void run_consumers(const struct call *call) {
             add_counted_row(deliveries, stored.items[i], &rows);
     consumers_close(&stored);
 
-    const char *name;
-    json_t *limit;
-    json_object_foreach (deliveries->watched, name, limit) {
-        struct consumer *consumer = consumer_open(deliveries->store, CONSUMER_CLIENT, name);
-        if (!consumer_is_enrolled(consumer))
-            add_counted_row(deliveries, consumer, &rows);
-        consumer_close(consumer);
-    }
-
     sorted_sort(&rows);
     json_t *list = json_array();
     for (size_t i = 0; i < rows.count; i++)
@@ -178,9 +170,10 @@ static const char *remove_named(const struct deliveries *deliveries, const char 
                                 struct fault *fault) {
     if (!name_is_valid(name, fault))
         return NULL;
-    if (erase(deliveries->store, CONSUMER_CLIENT, name))
+    bool watched = json_object_get(deliveries->watched, name);
+    if (!watched && erase(deliveries->store, CONSUMER_CLIENT, name))
         return "consumer";
-    if (hook_named(deliveries, name) || json_object_get(deliveries->watched, name))
+    if (watched || hook_named(deliveries, name))
         fail(fault, FAULT_EXISTS, "%s is in the configuration; take it out and reload first", name);
     else if (erase(deliveries->store, CONSUMER_HOOK, name))
         return "hook";
@@ -237,10 +230,24 @@ static const struct command commands[] = {
     {0},
 };
 
+/* So that they are listed, and hold up a purge, before their programs have first run. */
+static void enrol_watched(const struct deliveries *deliveries) {
+    const char *name;
+    json_t *limit;
+    json_object_foreach (deliveries->store ? deliveries->watched : NULL, name, limit) {
+        struct consumer *consumer = consumer_open(deliveries->store, CONSUMER_CLIENT, name);
+        consumer_save(consumer);
+        consumer_close(consumer);
+        committer_commit_within(service_committer(deliveries->service), SECOND);
+    }
+}
+
 void deliveries_wake(struct deliveries *deliveries) {
     struct fault fault;
-    if (!deliveries->store && (deliveries->store = service_store(deliveries->service, &fault)))
+    if (!deliveries->store && (deliveries->store = service_store(deliveries->service, &fault))) {
         deliveries->arrivals.last_seq = service_last_seq(deliveries->service);
+        enrol_watched(deliveries);
+    }
     for (size_t i = 0; i < deliveries->hook_count; i++)
         hook_wake(deliveries->hooks[i]);
 }
@@ -302,6 +309,7 @@ void deliveries_configure(struct deliveries *deliveries, struct delivery_setting
         json_put_number(deliveries->watched, settings->consumers[i].name,
                         settings->consumers[i].behind_after);
     delivery_settings_clear(settings);
+    enrol_watched(deliveries);
     deliveries_wake(deliveries);
 }
 

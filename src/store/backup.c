@@ -10,8 +10,11 @@
 #include "base/paths.h"
 #include "base/timer.h"
 #include "store/database.h"
+#include "store/items.h"
 
 #define PAGES_PER_STEP 1024
+/* An item that is in the store only while it is being copied, and so marks the copy as one. */
+#define MARK "backup"
 
 struct backup {
     struct store *store;
@@ -32,7 +35,9 @@ static bool open_copy(struct backup *backup, struct fault *fault) {
         sqlite3_exec(backup->copy, "PRAGMA journal_mode = OFF", NULL, NULL, NULL) == SQLITE_OK)
         backup->copying =
             sqlite3_backup_init(backup->copy, "main", backup->store->database, "main");
-    if (!backup->copying)
+    if (backup->copying)
+        store_put(backup->store, ITEM_STATE, MARK, json_true());
+    else
         database_explain(backup->copy, backup->path, fault);
     return backup->copying;
 }
@@ -60,11 +65,20 @@ static bool copy_some(struct backup *backup, bool *ret_done, struct fault *fault
     return *ret_done && publish(backup, fault);
 }
 
+bool backup_take_mark(struct store *store) {
+    json_auto_t *mark = store_get(store, ITEM_STATE, MARK);
+    if (mark)
+        store_delete(store, ITEM_STATE, MARK);
+    return mark;
+}
+
 /* Removes the draft, if it is still one. */
 static void conclude(struct backup *backup, const struct fault *fault) {
     sqlite3_backup_finish(backup->copying);
     sqlite3_close(backup->copy);
     unlink(backup->draft);
+    backup_take_mark(backup->store);
+    store_commit(backup->store, NULL);
     AUTO_FREE char *folder = backup->folder;
     struct reply reply = backup->reply;
     free(backup->path);

@@ -14,3 +14,6 @@ void backup_free(struct backup *backup);
 
 /* One at a time. Refuses a folder that holds a store of this chain already. */
 void backup_start(struct backup *backup, const char *folder, struct reply reply);
+
+/* Whether the store is a restored backup that has not run before. It says so only once. */
+bool backup_take_mark(struct store *store);

@@ -193,12 +193,13 @@ def test_a_follower_loses_nothing_when_seqs_change_under_it(home, token, daemon,
 class Payments:
     """examples/payments.py, in a process group of its own with its `snip52ctl` children."""
 
-    def __init__(self, home):
-        self._home, self._path, self._runs = home, home.root / "payments.db", []
+    def __init__(self, home, script):
+        self._home, self._script = home, ROOT / script
+        self._path, self._runs = home.root / "payments.db", []
 
     def start(self, *consumer):
         env = {"PATH": f"{CTL.parent}:{self._home.env['PATH']}"}
-        command = (ROOT / "examples/payments.py", self._path, *consumer)
+        command = (self._script, self._path, *consumer)
         self._runs.append(self._home.spawn(*command, env=env, start_new_session=True))
 
     def kill(self):
@@ -225,9 +226,9 @@ class Payments:
         wait_until(lambda: len(self.credits()) >= count, lambda: f"{count} in {self.output}")
 
 
-@pytest.fixture
-def payments(home, daemon):
-    payments = Payments(home)
+@pytest.fixture(params=["examples/payments.py", "tests/released/payments.py"])
+def payments(request, home, daemon):
+    payments = Payments(home, request.param)
     payments.start()
     yield payments
     payments.kill()
@@ -288,3 +289,59 @@ def test_the_payment_script_through_its_crashes_and_ours(token, daemon, payments
     payments.wait_credits(61)
     assert payments.credits() == list(range(1, 62))
     wait_until(lambda: ack(daemon, 1, consumer="again") == 62, "every acknowledgement")
+
+
+@pytest.fixture
+def restored_under(home, token, daemon):
+    """A restore, after which seq 2 is a payment of 2. The result is a follower's last lineage,
+    in which it was one of 3."""
+    daemon.watch(token, ALICE, "alice")
+    daemon.watch(token, CAROL, "carol")
+    pay(token, 1)
+    daemon.wait_records(1)
+    daemon.run("backup", "copy")
+    daemon.run("remove", "carol")
+    token.chain.send(token.transfer(BOB, CAROL, 2))
+    pay(token, 3)
+    daemon.wait_records(2)
+    with daemon.connect() as client:
+        lineage = client.call("follow", consumer="shop", lineage="")["lineage"]
+    restore(daemon, home.root / "copy")
+    assert amounts(daemon.wait_records(3)) == [1, 2, 3]
+    return lineage
+
+
+def test_an_old_seq_is_acknowledged_before_its_follower_is_back(token, daemon, restored_under):
+    ack(daemon, 1, 2)
+    assert offered(daemon, token, "shop") == [2, 3]
+    ack(daemon, 2, 3, 4)
+    assert offered(daemon, token, "shop") == []
+
+
+def test_a_follower_is_cut_off_again_after_a_restore(daemon, restored_under):
+    with daemon.connect() as client:
+        start = client.call("follow", consumer="shop", lineage=restored_under, after=2)
+    ack(daemon, 1, 2)
+    with daemon.connect() as client:
+        client.call("follow", consumer="shop", lineage=start["lineage"], after=1)
+        assert client.receive()["params"]["seq"] == 2
+
+
+def test_making_a_backup_puts_no_acknowledgement_in_doubt(token, daemon):
+    daemon.watch(token, ALICE)
+    daemon.run("backup", "copy")
+    daemon.restart()
+    pay(token, 1)
+    daemon.wait_records(1)
+    ack(daemon, 1)
+    assert offered(daemon, token, "shop") == []
+
+
+def test_a_configured_consumer_holds_up_a_purge_before_it_has_run(node, token, make_daemon):
+    daemon = make_daemon(node, start=False)
+    add_section(daemon, "consumer shop", behind_after="1h")
+    daemon.start().watch(token, ALICE, "till")
+    pay(token, 1)
+    daemon.wait_records(1)
+    assert "consumer shop" in daemon.run("remove", "till", "--purge", status=1).stderr
+    assert "in the configuration" in daemon.run("consumers", "remove", "shop", status=1).stderr
