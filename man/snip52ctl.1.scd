@@ -127,7 +127,8 @@ These go before or after the command.
 	Acknowledge records, in any order. A consumer that crashes before it
 	acknowledges gets the record again, so it keys its own work on *id*.
 	After a restore a _SEQ_ can name another record, so one that may have been
-	meant for the old store holds only until the consumer's next *follow*.
+	meant for the old store holds only until the consumer's next *follow*. An
+	_ID_ names the same record in any store, so a program should give that.
 
 *history* [_NAME_] [_OPTION_...]
 	Print past records in the order of delivery. *--watch* _NAME_, *--account*
@@ -139,8 +140,8 @@ These go before or after the command.
 	*--transfers* prints one row for each movement of tokens, with its best
 	amount and its memo.
 
-	*--csv* prints UTF-8 with a byte-order mark, and a row for each, with *amount* in tokens, *base_units*, and
-	*time* in UTC. Add up only the rows whose *exact* is true. An apostrophe
+	*--csv* prints UTF-8 with a byte-order mark, and a row for each record, with
+	*amount* in tokens, *base_units*, and *time* in UTC. Add up only the rows whose *exact* is true. An apostrophe
 	goes before whatever a spreadsheet would run as a formula, also after a
 	semicolon, and before a number that it would change: one with more than 15
 	digits or with zeros in front, or such as 12E3 or 3/4. Programs should read *--json*.
@@ -181,7 +182,8 @@ These go before or after the command.
 	says how many blocks that is, and repeats no record.
 
 *dismiss* [_NAME_]
-	Stop listing the gaps of one watch, or all, in *status*.
+	Stop listing the gaps of one watch, or all, in *status*. Without _NAME_ it
+	also erases the damaged items of the store that belong to no watch.
 
 *reset*
 	After *status* has said that the chain was reset, erase the old chain's
@@ -296,7 +298,7 @@ Export a year of exact amounts, as far as they were scanned:
 
 ```
 snip52ctl wait && snip52ctl reconcile
-snip52ctl history --since 2027-01-01 --until 2027-12-31 --csv > 2027.csv
+snip52ctl history --transfers --since 2027-01-01 --until 2027-12-31 --csv > 2027.csv
 ```
 
 # SEE ALSO

@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "engine/damage.h"
 #include "model/credential.h"
 #include "model/name.h"
 #include "store/backup.h"
@@ -126,7 +127,9 @@ static void run_dismiss(const struct call *call) {
         if (gaps.count > 0)
             registry_announce(&call->engine->registry, watch, "changed");
     }
-    reply_result(call->reply, json_pack("{s:I}", "dismissed", (json_int_t)dismissed));
+    json_t *result = json_pack("{s:I}", "dismissed", (json_int_t)dismissed);
+    json_put_nonzero(result, "damaged", call->watch ? 0 : damage_dismiss(call->engine->store));
+    reply_result(call->reply, result);
 }
 
 static void run_seed_update(const struct call *call) {

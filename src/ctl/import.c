@@ -67,6 +67,23 @@ static json_t *params_of(const struct line *line, struct fault *fault) {
     return entry ? json_incref(params) : NULL;
 }
 
+static void warn_of(const struct import *import, uint64_t line, const json_t *watch) {
+    if (json_text_at(watch, "imitates"))
+        complain("%s, line %" PRIu64 ": added, but this is not the real %s", import->source, line,
+                 json_text_at(watch, "imitates"));
+    const json_t *unwatched = json_object_get(watch, "unwatched");
+    if (unwatched)
+        complain("%s, line %" PRIu64 ": added, but blocks %" PRIu64 " to %" PRIu64
+                 " were not watched, "
+                 "since it had been removed; 'snip52ctl rescan' reads them",
+                 import->source, line, json_number_at(unwatched, "from"),
+                 json_number_at(unwatched, "to"));
+    AUTO_FREE char *unreadable = joined(json_object_get(watch, "unreadable_schemas"));
+    if (json_object_get(watch, "unreadable_schemas"))
+        complain("%s, line %" PRIu64 ": added, but the schema (CDDL) of %s cannot be read",
+                 import->source, line, unreadable);
+}
+
 static bool await_answer(struct import *import) {
     struct message answer;
     if (!client_receive(&import->ctl->client, &answer, &import->ctl->fault))
@@ -77,9 +94,7 @@ static bool await_answer(struct import *import) {
         report(import, answer.id, import->ctl->fault.message);
         return true;
     }
-    if (json_text_at(watch, "imitates"))
-        complain("%s, line %" PRIu64 ": added, but this is not the real %s", import->source,
-                 answer.id, json_text_at(watch, "imitates"));
+    warn_of(import, answer.id, watch);
     ++*(json_flag_at(watch, "replaced") ? &import->replaced : &import->added);
     if (json_number_at(watch, "blocks") > import->blocks)
         import->blocks = json_number_at(watch, "blocks");

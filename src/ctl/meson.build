@@ -4,6 +4,7 @@ ctl_sources = files(
   'import.c', 'input.c', 'lines.c', 'main.c', 'output.c', 'reconcile.c', 'record_view.c',
   'records.c', 'signing.c',
   'setup.c', 'status.c', 'table.c', 'wait.c', 'watches.c',
+  '../engine/state.c',
 )
 subdir('author')
 subdir('desktop')

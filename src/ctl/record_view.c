@@ -12,9 +12,9 @@
 #define ADDRESS_START "\"secret1"
 
 /* In the order of `enum member`. */
-static const char *const of_record[] = {"seq",      "id",       "kind",    "watch",   "account",
-                                        "contract", "channel",  "height",  "time",    "txhash",
-                                        "data",     "transfer", "summary", "contact", NULL};
+static const char *const of_record[] = {"seq",      "id",       "kind",    "watch", "account",
+                                        "contract", "channel",  "height",  "time",  "txhash",
+                                        "data",     "transfer", "summary", NULL};
 static const char *const of_transfer[] = {"direction", "amount",   "exact",
                                           "symbol",    "decimals", NULL};
 static const char *const of_data[] = {"sender", "recipient", "memo", NULL};
@@ -39,22 +39,29 @@ static bool names_a_contact(struct view data, const json_t *contacts) {
 
 void record_view_init(struct record_view *record, const char *text, size_t size,
                       const json_t *contacts) {
-    record->with_contacts = NULL;
+    *record = (struct record_view){0};
+    const struct view *members = record->members;
     find_members(record->members, text, size);
-    if (!names_a_contact(record->members[MEMBER_DATA], contacts))
+    if (!names_a_contact(members[MEMBER_DATA], contacts))
         return;
-    json_auto_t *parsed = json_loadb(text, size, JSON_ALLOW_NUL, NULL);
-    contacts_apply(contacts, parsed);
-    record->with_contacts = json_dumps(parsed, JSON_COMPACT);
-    if (record->with_contacts)
-        find_members(record->members, record->with_contacts, strlen(record->with_contacts));
+    json_auto_t *data =
+        json_loadb(members[MEMBER_DATA].at, view_size(members[MEMBER_DATA]), JSON_ALLOW_NUL, NULL);
+    record->summary = record_view_text(record, MEMBER_SUMMARY);
+    contacts_name_in_summary(contacts, data, &record->summary);
+    bool outgoing = view_equals(members[MEMBER_DIRECTION], "out");
+    record->contact = json_text_at(contacts, text_at(data, outgoing ? "recipient" : "sender"));
 }
 
 void record_view_clear(struct record_view *record) {
-    free(record->with_contacts);
+    free(record->summary);
 }
 
 char *record_view_text(const struct record_view *record, enum member member) {
+    const char *named = member == MEMBER_SUMMARY   ? record->summary
+                        : member == MEMBER_CONTACT ? record->contact
+                                                   : NULL;
+    if (named)
+        return text_printable(named, strlen(named), TEXT_LIMIT);
     struct view value = record->members[member];
     AUTO(view_text_clear) struct view_text text = view_text(value);
     uint64_t number;

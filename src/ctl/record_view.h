@@ -18,7 +18,6 @@ enum member {
     MEMBER_DATA,
     MEMBER_TRANSFER,
     MEMBER_SUMMARY,
-    MEMBER_CONTACT,
     /* Within `transfer`. */
     MEMBER_DIRECTION,
     MEMBER_AMOUNT,
@@ -29,15 +28,18 @@ enum member {
     MEMBER_SENDER,
     MEMBER_RECIPIENT,
     MEMBER_MEMO,
+    /* Not in the record: the name of a transfer's other party. */
+    MEMBER_CONTACT,
     MEMBER_COUNT,
 };
 
 struct record_view {
     struct view members[MEMBER_COUNT];
-    char *with_contacts; /* the text that they point into, if that is not the caller's */
+    char *summary;       /* with the contacts' names; NULL if the record has none of them */
+    const char *contact; /* or NULL */
 };
 
-/* Applies `contacts` as contacts_apply() does. */
+/* `contacts` has names by address. */
 void record_view_init(struct record_view *record, const char *text, size_t size,
                       const json_t *contacts);
 void record_view_clear(struct record_view *record);

@@ -175,10 +175,13 @@ const struct command rescan_command = {
 };
 
 static void show_dismissed(const json_t *result) {
-    uint64_t count = json_number_at(result, "dismissed");
-    if (count == 0)
+    uint64_t count = json_number_at(result, "dismissed"),
+             damaged = json_number_at(result, "damaged");
+    if (damaged > 0)
+        say("Erased %" PRIu64 " damaged item%s from the store.", damaged, plural(damaged));
+    if (count + damaged == 0)
         say("There are no gaps to dismiss.");
-    else
+    else if (count > 0)
         say("Dismissed %" PRIu64 " gap%s.", count, plural(count));
 }
 
@@ -190,7 +193,8 @@ const struct command dismiss_command = {
     .name = "dismiss",
     .usage = "[NAME]",
     .summary = "Stop listing the gaps of one watch, or all, in status",
-    .details = "Their records stay in the history.",
+    .details = "Their records stay in the history. Without NAME it also erases the damaged items\n"
+               "of the store that belong to no watch.",
     .examples = "snip52ctl dismiss savings",
     .most_operands = 1,
     .operand_param = "name",

@@ -17,12 +17,6 @@ static void collect_pin(void *entries, json_t *entry) {
     json_object_set(entries, json_text_at(entry, "pin"), entry);
 }
 
-static json_t *load_pins(struct store *store) {
-    json_t *entries = json_object();
-    store_each(store, ITEM_PIN, collect_pin, entries);
-    return entries;
-}
-
 static void report(struct engine *engine, const char *problem, const char *advice) {
     log_error("%s %s", problem, advice);
     TELL(engine->registry.observers, trouble, NULL, problem, advice);
@@ -30,6 +24,13 @@ static void report(struct engine *engine, const char *problem, const char *advic
 
 static void on_pin_disputed(void *context, const char *pin) {
     report(context, pin_problem(pin), PIN_ADVICE);
+}
+
+static struct pins *load_pins(struct engine *engine) {
+    json_t *entries = json_object();
+    size_t damaged = store_each(engine->store, ITEM_PIN, collect_pin, entries);
+    return pins_new(engine->http, &engine->lcd.endpoints, entries, damaged > 0,
+                    (struct pins_hooks){save_pin, on_pin_disputed, engine});
 }
 
 static void on_progress(void *context) {
@@ -60,8 +61,7 @@ struct engine *engine_new(sd_event *loop, const struct network *network, struct 
     engine->lcd.loop = loop;
     engine->http = engine->lcd.http = http_new(loop, network);
     endpoints_init(&engine->lcd.endpoints, network, &network->lcd);
-    engine->lcd.pins = pins_new(engine->http, &engine->lcd.endpoints, load_pins(store),
-                                (struct pins_hooks){save_pin, on_pin_disputed, engine});
+    engine->lcd.pins = load_pins(engine);
     engine->locator = locator_new(engine->http, network);
     registry_load(&engine->registry, store, observers);
     engine->recorder = recorder_new(&engine->registry);

@@ -1,7 +1,7 @@
 engine_dependencies = [books]
 engine = declare_dependency(
   link_with: static_library('engine',
-    'engine.c', 'migration.c', 'state.c', 'status.c',
+    'damage.c', 'engine.c', 'migration.c', 'state.c', 'status.c',
     dependencies: engine_dependencies,
   ),
   dependencies: engine_dependencies,

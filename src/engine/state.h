@@ -11,6 +11,7 @@ enum state {
     STATE_CATCHING_UP,
     STATE_LIVE,
 };
+#define STATE_COUNT (STATE_LIVE + 1)
 
 /* "waiting-for-key", "catching-up" and so on. */
 const char *state_name(enum state state);

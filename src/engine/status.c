@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "engine/damage.h"
 #include "engine/troubles.h"
 
 #define LIST_LIMIT 100
@@ -198,6 +199,14 @@ static void describe_books(const struct engine *engine, json_t *status) {
     }
 }
 
+static void describe_damage(const struct engine *engine, json_t *status) {
+    AUTO_FREE char *problem = damage_describe(engine->store);
+    if (problem)
+        status_add_problem(status, health_name(HEALTH_DAMAGED), NULL, problem,
+                           "Check the disk, and restore a backup. Or run 'snip52ctl reconcile' for "
+                           "any transfer that is missing, and 'snip52ctl dismiss' to go on.");
+}
+
 void status_describe(const struct engine *engine, json_t *status) {
     describe_scan(engine, status);
     describe_connection(engine, status);
@@ -205,4 +214,5 @@ void status_describe(const struct engine *engine, json_t *status) {
     describe_pins(engine, status);
     describe_watches(engine, status);
     describe_books(engine, status);
+    describe_damage(engine, status);
 }

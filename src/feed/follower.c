@@ -98,11 +98,9 @@ static bool is_news(const struct follower_status *old, const struct follower_sta
 static json_t *describe_endpoints(const struct sources *sources) {
     json_t *endpoints = json_array();
     endpoints_describe(&sources->endpoints, "rpc", endpoints);
-    for (size_t i = 0; i < sources->count; i++) {
-        json_t *endpoint = json_array_get(endpoints, i);
-        json_object_set_new(endpoint, "following", json_boolean(sources->list[i].connected));
-        json_put_number(endpoint, "outvoted", sources->list[i].outvoted);
-    }
+    for (size_t i = 0; i < sources->count; i++)
+        json_object_set_new(json_array_get(endpoints, i), "following",
+                            json_boolean(sources->list[i].connected));
     return endpoints;
 }
 

@@ -39,6 +39,5 @@ void follower_request(struct follower *follower, const struct ranges *heights);
 struct delivery *follower_take(struct follower *follower);
 struct follower_status follower_status(struct follower *follower);
 
-/* As endpoints_describe() gives them, with `following` on those whose live blocks it takes, and
- * `outvoted`, a count, on those that the others have contradicted. */
+/* As endpoints_describe() gives them, with `following` on those whose live blocks it takes. */
 json_t *follower_endpoints(struct follower *follower);

@@ -15,7 +15,7 @@
 #define MOST_BLOCKS_PER_SECOND 10
 
 static unsigned rank_class(const struct source *source) {
-    return source->endpoint->trusted ? 0 : source->outvoted ? 2 : 1;
+    return source->endpoint->trusted ? 0 : source->endpoint->outvoted ? 2 : 1;
 }
 
 /* Into the first `count` places, after all of its own class. */
@@ -38,7 +38,7 @@ void source_demote(struct source *source) {
 }
 
 void source_outvote(struct source *source, const char *subject, uint64_t height) {
-    log_at(source->outvoted++ ? LOG_DEBUG : LOG_WARNING,
+    log_at(source->endpoint->outvoted++ ? LOG_DEBUG : LOG_WARNING,
            "%s was outvoted: other operators contradict its %s %" PRIu64, source->endpoint->name,
            subject, height);
     source->endpoint->error_is_news = true;

@@ -44,7 +44,6 @@ struct source {
     bool has_served[BLOCK_METHODS];
 
     /* Its record */
-    uint64_t outvoted;
     unsigned late_blocks; /* in a row, for which a spare had to stand in */
 };
 

@@ -196,15 +196,9 @@ bool hook_resend(struct hook *hook, uint64_t seq, struct fault *fault) {
 }
 
 static const char *unknown_watch(const struct hook *hook) {
-    struct fault fault;
-    const struct engine *engine = service_engine(hook->service, &fault);
-    for (size_t i = 0; engine && i < json_array_size(hook->settings.watches); i++) {
-        const char *name = json_string_value(json_array_get(hook->settings.watches, i));
-        if (!registry_by_name(&engine->registry, name) &&
-            !(hook->outbox && outbox_knows_watch(hook->outbox, name)))
-            return name;
-    }
-    return NULL;
+    if (hook->alerts)
+        return choice_unknown_name(alerts_choice(hook->alerts), hook->service);
+    return hook->outbox ? choice_unknown_name(outbox_choice(hook->outbox), hook->service) : NULL;
 }
 
 struct hook_report hook_report(const struct hook *hook) {

@@ -9,20 +9,15 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "store/committer.h"
 
 #define SAVE_DELAY SECOND
-/* The last seq of a subject that still has its name. JSON has no larger number. */
-#define OPEN_ENDED ((uint64_t)INT64_MAX)
 
 struct outbox {
     struct service *service;
     struct store *store;
     const struct hook_settings *settings;
-    /* {name: {subject: last seq}}: whom each name in the settings has stood for, and until when.
-     * Without it, a rename would silently stop a watch's payments, or drop those that wait. */
-    json_t *subjects;
+    struct choice choice;
     uint64_t position;
     uint64_t offered; /* the seq that outbox_oldest() gave, or 0 */
     struct reader *reader, *counter;
@@ -34,7 +29,7 @@ static void save(const struct outbox *outbox) {
     struct consumer *consumer = consumer_open(outbox->store, CONSUMER_HOOK, outbox->settings->name);
     consumer_reopen(consumer, (struct range){outbox->position + 1, UINT64_MAX});
     consumer_acknowledge_through(consumer, outbox->position);
-    json_object_set(consumer_notes(consumer), "subjects", outbox->subjects);
+    json_object_set(consumer_notes(consumer), "subjects", outbox->choice.subjects);
     consumer_save(consumer);
     consumer_close(consumer);
     committer_commit_within(service_committer(outbox->service), SAVE_DELAY);
@@ -53,18 +48,10 @@ static void recount(struct outbox *outbox) {
 }
 
 static bool is_of_chosen_watch(const struct outbox *outbox, const json_t *record) {
-    if (!outbox->settings->watches ||
-        json_array_has_text(outbox->settings->watches, json_text_at(record, "watch")))
-        return true;
     AUTO_FREE char *subject =
         watch_subject(json_text_at(record, "contract"), json_text_at(record, "account"));
-    size_t i;
-    json_t *name;
-    json_array_foreach (outbox->settings->watches, i, name)
-        if (json_number_at(record, "seq") <=
-            json_number_at(json_object_get(outbox->subjects, json_string_value(name)), subject))
-            return true;
-    return false;
+    return choice_has(&outbox->choice, json_text_at(record, "watch"), subject,
+                      json_number_at(record, "seq"));
 }
 
 static bool wants(const struct outbox *outbox, const json_t *record) {
@@ -135,44 +122,8 @@ void outbox_rewind(struct outbox *outbox, uint64_t seq) {
     save(outbox);
 }
 
-/* The subject that the name last stood for, or NULL. */
-static const char *subject_of(const struct outbox *outbox, const char *name) {
-    json_t *holders = json_object_get(outbox->subjects, name), *last_seq;
-    const char *subject;
-    json_object_foreach (holders, subject, last_seq)
-        if (json_integer_value(last_seq) == OPEN_ENDED)
-            return subject;
-    return NULL;
-}
-
-static void pass_name_to(struct outbox *outbox, const char *name, const char *subject) {
-    if (!json_object_get(outbox->subjects, name))
-        json_object_set_new(outbox->subjects, name, json_object());
-    json_t *holders = json_object_get(outbox->subjects, name);
-    const char *former = subject_of(outbox, name);
-    if (former)
-        json_put_number(holders, former, service_last_seq(outbox->service));
-    json_put_number(holders, subject, OPEN_ENDED);
-}
-
-/* Returns whether any changed. */
-static bool learn_subjects(struct outbox *outbox) {
-    struct fault fault;
-    const struct engine *engine = service_engine(outbox->service, &fault);
-    bool changed = false;
-    for (size_t i = 0; engine && i < json_array_size(outbox->settings->watches); i++) {
-        const char *name = json_string_value(json_array_get(outbox->settings->watches, i));
-        const struct watch *watch = registry_by_name(&engine->registry, name);
-        if (watch && !text_equal(subject_of(outbox, name), watch->subject)) {
-            pass_name_to(outbox, name, watch->subject);
-            changed = true;
-        }
-    }
-    return changed;
-}
-
 void outbox_watches_changed(struct outbox *outbox, bool removed) {
-    bool learned = learn_subjects(outbox);
+    bool learned = choice_learn(&outbox->choice, outbox->service);
     if (learned)
         save(outbox);
     if (learned || removed)
@@ -180,16 +131,13 @@ void outbox_watches_changed(struct outbox *outbox, bool removed) {
 }
 
 void outbox_store_recovered(struct outbox *outbox) {
-    learn_subjects(outbox);
+    choice_learn(&outbox->choice, outbox->service);
     save(outbox);
     recount(outbox);
 }
 
-bool outbox_knows_watch(const struct outbox *outbox, const char *name) {
-    struct fault fault;
-    const struct engine *engine = service_engine(outbox->service, &fault);
-    const char *subject = subject_of(outbox, name);
-    return engine && subject && registry_by_subject(&engine->registry, subject);
+const struct choice *outbox_choice(const struct outbox *outbox) {
+    return &outbox->choice;
 }
 
 struct outbox *outbox_new(struct service *service, const struct hook_settings *settings) {
@@ -204,12 +152,15 @@ struct outbox *outbox_new(struct service *service, const struct hook_settings *s
     };
     struct consumer *consumer = consumer_open(outbox->store, CONSUMER_HOOK, settings->name);
     json_t *subjects = json_object_get(consumer_notes(consumer), "subjects");
-    bool is_new = !consumer_is_enrolled(consumer);
-    outbox->subjects = subjects ? json_incref(subjects) : json_object();
+    /* One that has lost its place sends everything again, which the ids make harmless. */
+    bool enrolled = consumer_is_enrolled(consumer);
+    bool is_new = !enrolled && !store_is_damaged(outbox->store, ITEM_HOOK, settings->name);
+    outbox->choice =
+        (struct choice){settings->watches, subjects ? json_incref(subjects) : json_object()};
     outbox->position =
         is_new ? service_last_seq(service) : consumer_open_run(consumer, 1).first - 1;
     consumer_close(consumer);
-    if (learn_subjects(outbox) || is_new)
+    if (choice_learn(&outbox->choice, outbox->service) || !enrolled)
         save(outbox);
     recount(outbox);
     return outbox;
@@ -220,6 +171,6 @@ void outbox_free(struct outbox *outbox) {
         return;
     reader_free(outbox->reader);
     reader_free(outbox->counter);
-    json_decref(outbox->subjects);
+    json_decref(outbox->choice.subjects);
     free(outbox);
 }

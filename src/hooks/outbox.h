@@ -6,6 +6,7 @@
 
 #include "api/service.h"
 #include "hooks/settings.h"
+#include "outputs/choice.h"
 
 struct outbox;
 
@@ -36,5 +37,4 @@ void outbox_watches_changed(struct outbox *outbox, bool removed);
  * anew after a restart, and skip what waits. */
 void outbox_store_recovered(struct outbox *outbox);
 
-/* Whether a name in the settings stands for a watch, or did before that was renamed. */
-bool outbox_knows_watch(const struct outbox *outbox, const char *name);
+const struct choice *outbox_choice(const struct outbox *outbox);

@@ -62,9 +62,10 @@ void endpoints_prefer(struct endpoints *endpoints, const struct endpoint *endpoi
 
 void endpoints_describe(const struct endpoints *endpoints, const char *role, json_t *array) {
     for (size_t i = 0; i < endpoints->count; i++)
-        json_array_append_new(array, json_pack("{s:s, s:s, s:I, s:s*}", "role", role, "url",
+        json_array_append_new(array, json_pack("{s:s, s:s, s:I, s:I, s:s*}", "role", role, "url",
                                                endpoints->list[i].name, "errors",
-                                               (json_int_t)endpoints->list[i].errors, "error",
+                                               (json_int_t)endpoints->list[i].errors, "outvoted",
+                                               (json_int_t)endpoints->list[i].outvoted, "error",
                                                endpoints->list[i].error));
 }
 

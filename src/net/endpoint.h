@@ -23,9 +23,10 @@ struct endpoint {
     bool trusted;      /* the user has said that it is believed alone */
     char *name;        /* for people to see: without secrets, and unlike any other in its list */
     const char *
-    operator;        /* equal for endpoints that one party runs; never shown: it may hold a key */
-    uint64_t errors; /* how often it has failed */
-    char *error;     /* of the last request, if that failed */
+    operator;          /* equal for endpoints that one party runs; never shown: it may hold a key */
+    uint64_t errors;   /* how often it has failed */
+    uint64_t outvoted; /* how often other operators have contradicted it */
+    char *error;       /* of the last request, if that failed */
     bool error_is_news; /* for whoever publishes it to reset */
     bool checked;       /* it gave our chain id, and has not failed since */
     bool foreign;       /* it gave another */
@@ -56,7 +57,7 @@ void endpoints_clear(struct endpoints *endpoints);
 struct endpoint *endpoints_in_turn(struct endpoints *endpoints, size_t turn);
 void endpoints_prefer(struct endpoints *endpoints, const struct endpoint *endpoint);
 
-/* Appends {"role", "url", "errors", "error"} for each. */
+/* Appends {"role", "url", "errors", "outvoted", "error"} for each. */
 void endpoints_describe(const struct endpoints *endpoints, const char *role, json_t *array);
 
 /* Counts a failure, logs it unless it is the same as the last, and starts the back-off. */

@@ -290,7 +290,14 @@ static void on_state_changed(void *context) {
     else if (state != STATE_CONNECTING) /* losing the connection does not end one */
         alerts->catching_up = false;
     alerts->state = state;
+    filter_learn_watches(alerts->filter);
     timer_fire_by(alerts->timer, clock_now() + HEAD_START);
+}
+
+static void on_watch_changed(void *context, const char *name, const char *change) {
+    (void)name, (void)change;
+    const struct alerts *alerts = context;
+    filter_learn_watches(alerts->filter);
 }
 
 static void on_trouble(void *context, const char *name, const char *problem, const char *advice) {
@@ -328,6 +335,7 @@ struct alerts *alerts_new(sd_event *loop, struct service *service, const char *n
         .show = show,
         .observer = {.records_stored = on_records_stored,
                      .state_changed = on_state_changed,
+                     .watch_changed = on_watch_changed,
                      .trouble = on_trouble,
                      .context = alerts},
         .sink = sink,
@@ -360,8 +368,13 @@ void alerts_free(struct alerts *alerts) {
     free(alerts);
 }
 
-void alerts_set_watches(struct alerts *alerts, json_t *names) {
+void alerts_set_watches(struct alerts *alerts, const json_t *names) {
     filter_set_watches(alerts->filter, names);
+    filter_learn_watches(alerts->filter);
+}
+
+const struct choice *alerts_choice(const struct alerts *alerts) {
+    return filter_choice(alerts->filter);
 }
 
 uint64_t alerts_position(const struct alerts *alerts) {
@@ -371,6 +384,7 @@ uint64_t alerts_position(const struct alerts *alerts) {
 void alerts_forget(struct store *store, const char *name) {
     AUTO_FREE char *key = key_for(name);
     store_delete(store, ITEM_STATE, key);
+    filter_forget(store, key);
 }
 
 void alerts_set_show(struct alerts *alerts, enum alerts_show show) {

@@ -5,6 +5,7 @@
 
 #include "api/service.h"
 #include "outputs/alert.h"
+#include "outputs/choice.h"
 #include "store/store.h"
 
 enum alerts_show { ALERTS_DETAILS, ALERTS_DISCREET, ALERTS_OFF };
@@ -28,8 +29,9 @@ void alerts_free(struct alerts *alerts);
 
 void alerts_set_show(struct alerts *alerts, enum alerts_show show);
 
-/* An array of the only watches to tell of, or NULL for all. */
-void alerts_set_watches(struct alerts *alerts, json_t *names);
+/* Borrows an array of the only watches to tell of, or NULL for all. */
+void alerts_set_watches(struct alerts *alerts, const json_t *names);
+const struct choice *alerts_choice(const struct alerts *alerts);
 
 void alerts_wake(struct alerts *alerts);
 

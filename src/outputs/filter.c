@@ -5,10 +5,12 @@
 
 #include "api/reader.h"
 #include "api/service_parts.h"
+#include "base/clock.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "outputs/settings.h"
+#include "store/committer.h"
 #include "store/items.h"
 
 /* The odds of a false hit above which a possible record is not worth an alert. */
@@ -19,7 +21,7 @@
 struct filter {
     struct service *service;
     char *key;
-    json_t *watches;
+    struct choice choice; /* its subjects are NULL until they are loaded */
     /* Both by the id of an unconfirmed record, and of this round only. */
     json_t *passed;   /* its seq */
     json_t *verdicts; /* true if it was confirmed, false if retracted */
@@ -36,20 +38,47 @@ struct filter *filter_new(struct service *service, const char *key) {
 }
 
 void filter_free(struct filter *filter) {
-    json_decref(filter->watches);
+    json_decref(filter->choice.subjects);
     json_decref(filter->passed);
     json_decref(filter->verdicts);
     free(filter->key);
     free(filter);
 }
 
-void filter_set_watches(struct filter *filter, json_t *names) {
-    json_decref(filter->watches);
-    filter->watches = json_array_size(names) > 0 ? json_incref(names) : NULL;
+void filter_set_watches(struct filter *filter, const json_t *names) {
+    filter->choice.names = names;
+}
+
+const struct choice *filter_choice(const struct filter *filter) {
+    return &filter->choice;
 }
 
 static struct store *store_of(const struct filter *filter) {
     return service_store(filter->service, &(struct fault){0});
+}
+
+static char *choice_name(const char *key) {
+    return format("%s watches", key);
+}
+
+void filter_learn_watches(struct filter *filter) {
+    struct choice *choice = &filter->choice;
+    if (!choice->names || !store_of(filter))
+        return;
+    AUTO_FREE char *name = choice_name(filter->key);
+    if (!choice->subjects)
+        choice->subjects = store_get(store_of(filter), ITEM_STATE, name);
+    if (!choice->subjects)
+        choice->subjects = json_object();
+    if (choice_learn(choice, filter->service)) {
+        store_put(store_of(filter), ITEM_STATE, name, json_incref(choice->subjects));
+        committer_commit_within(service_committer(filter->service), SECOND);
+    }
+}
+
+void filter_forget(struct store *store, const char *key) {
+    AUTO_FREE char *name = choice_name(key);
+    store_delete(store, ITEM_STATE, name);
 }
 
 const struct watch *filter_watch_of(const struct service *service, const json_t *record) {
@@ -59,13 +88,17 @@ const struct watch *filter_watch_of(const struct service *service, const json_t 
     return engine ? registry_by_subject(&engine->registry, subject) : NULL;
 }
 
-static bool is_heard(const struct filter *filter, const struct watch *watch, const char *name) {
-    return !(watch && watch->muted) &&
-           (!filter->watches || json_array_has_text(filter->watches, watch ? watch->name : name));
+bool filter_passes_watch(const struct filter *filter, const struct watch *watch) {
+    return !watch->muted && choice_has(&filter->choice, watch->name, watch->subject,
+                                       service_last_seq(filter->service) + 1);
 }
 
-bool filter_passes_watch(const struct filter *filter, const struct watch *watch) {
-    return is_heard(filter, watch, watch->name);
+static bool is_heard(const struct filter *filter, const struct watch *watch, const json_t *record) {
+    AUTO_FREE char *subject =
+        watch_subject(json_text_at(record, "contract"), json_text_at(record, "account"));
+    return !(watch && watch->muted) &&
+           choice_has(&filter->choice, watch ? watch->name : json_text_at(record, "watch"), subject,
+                      json_number_at(record, "seq"));
 }
 
 /* A contract that keeps only the low 64 bits of a large amount leaves what looks like a random
@@ -138,7 +171,7 @@ static bool take_unconfirmed(struct filter *filter, json_t *record) {
 bool filter_passes(struct filter *filter, json_t *record) {
     const char *kind = json_text_at(record, "kind");
     const struct watch *watch = filter_watch_of(filter->service, record);
-    bool heard = is_heard(filter, watch, json_text_at(record, "watch"));
+    bool heard = is_heard(filter, watch, record);
     bool retracts = text_equal(kind, "retracted");
     /* A `possible` record that a second operator confirms keeps its kind. */
     bool confirms = text_equal(kind, "confirmed") ||

@@ -1,7 +1,8 @@
 outputs_dependencies = [api]
 outputs = declare_dependency(
   link_with: static_library('outputs',
-    'alerts.c', 'contacts.c', 'desktop.c', 'digest.c', 'filter.c', 'notifier.c', 'settings.c', 'trouble_list.c',
+    'alerts.c', 'choice.c', 'contacts.c', 'desktop.c', 'digest.c', 'filter.c', 'notifier.c',
+    'settings.c', 'trouble_list.c',
     dependencies: outputs_dependencies,
   ),
   dependencies: outputs_dependencies,

@@ -22,7 +22,7 @@ struct round {
     char *pin;
     struct waiter *waiters;
     size_t waiter_count;
-    bool decided;
+    bool decided, won;
 };
 
 struct pins {
@@ -30,6 +30,7 @@ struct pins {
     struct endpoints *endpoints;
     json_t *entries; /* pin -> {"pin", "value", "outdated": the built-in value, once replaced} */
     json_t *changes; /* pin -> value -> the endpoints that reported it */
+    bool some_lost;
     struct pins_hooks hooks;
     LIST_HEAD(, round) rounds;
 };
@@ -107,7 +108,8 @@ static const char *winner(const struct pins *pins, const char *pin, const struct
     const char *pinned = pins_get(pins, pin), *shipped = built_in(pins, pin);
     /* Against a change the built-in value has no vote: it knows nothing of later events. */
     struct standing standing = count_votes(votes, text_equal(shipped, pinned) ? NULL : shipped);
-    bool sole_source = !pinned && !shipped && votes_operators(votes, VOTERS_ALL, NULL) == 1;
+    bool sole_source =
+        !pinned && !shipped && !pins->some_lost && votes_operators(votes, VOTERS_ALL, NULL) == 1;
     size_t quorum = sole_source && votes->outstanding == 0 ? 1 : 2;
     size_t rival_votes = standing.runner_up_votes + (pinned ? votes->outstanding : 0);
     return standing.votes >= quorum && standing.votes > rival_votes ? standing.leader : NULL;
@@ -166,6 +168,7 @@ static void decide(struct round *round, const char *value, const struct votes *v
     else
         explain_failure(round->pins, round->pin, votes, &fault);
     round->decided = true;
+    round->won = value;
     LIST_REMOVE(round, link);
     for (size_t i = 0; i < round->waiter_count; i++)
         round->waiters[i].done(round->waiters[i].context, value ? NULL : &fault);
@@ -178,12 +181,26 @@ static void weigh(struct round *round, const struct votes *votes) {
         decide(round, is_new ? value : NULL, votes);
 }
 
+/* An LCD that offers a value of its own may be after the credentials. */
+static void name_outvoted(const struct round *round, const struct votes *votes) {
+    struct pins *pins = round->pins;
+    const char *right = round->won ? pins_get(pins, round->pin) : winner(pins, round->pin, votes);
+    for (size_t i = 0; right && i < pins->endpoints->count; i++) {
+        struct endpoint *endpoint = &pins->endpoints->list[i];
+        if (votes->values[i] && !text_equal(votes->values[i], right))
+            log_at(endpoint->outvoted++ ? LOG_DEBUG : LOG_WARNING,
+                   "%s was outvoted: other operators contradict its word on the %s", endpoint->name,
+                   title_of(round->pin));
+    }
+}
+
 static void on_votes(void *context, const struct votes *votes) {
     struct round *round = context;
     if (!round->decided)
         weigh(round, votes);
     if (votes->outstanding > 0)
         return;
+    name_outvoted(round, votes);
     free(round->waiters);
     free(round->pin);
     free(round);
@@ -252,11 +269,12 @@ json_t *pins_trust(struct pins *pins, const json_t *values, struct fault *fault)
 }
 
 struct pins *pins_new(struct http *http, struct endpoints *endpoints, json_t *entries,
-                      struct pins_hooks hooks) {
+                      bool some_lost, struct pins_hooks hooks) {
     struct pins *pins = NEW(struct pins);
     *pins = (struct pins){.http = http,
                           .endpoints = endpoints,
                           .entries = entries,
+                          .some_lost = some_lost,
                           .changes = json_object(),
                           .hooks = hooks};
     return pins;

@@ -17,9 +17,10 @@ struct pins_hooks {
     void *context;
 };
 
-/* Takes over `entries`: an object with each entry that was saved, under its member "pin". */
+/* Takes over `entries`: an object with each entry that was saved, under its member "pin". If some
+ * were lost, no value counts as a first one, for which a sole operator would do. */
 struct pins *pins_new(struct http *http, struct endpoints *endpoints, json_t *entries,
-                      struct pins_hooks hooks);
+                      bool some_lost, struct pins_hooks hooks);
 
 /* Abort the `http` first. */
 void pins_free(struct pins *pins);

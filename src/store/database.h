@@ -1,6 +1,7 @@
 /* Statements, the transaction and the failure that sticks: what the files of this folder share. */
 #pragma once
 
+#include <jansson.h>
 #include <sqlite3.h>
 
 #include "store/seal.h"
@@ -23,7 +24,8 @@ struct store {
     enum { HOLES_UNKNOWN, HOLES_NONE, HOLES_SOME } holes; /* that purges left among the seqs */
     struct fault failure;
     bool damaged;
-    unsigned errors; /* counts on while a failure sticks, since reading goes on too */
+    json_t *damaged_items; /* that were read and not replaced since: their kinds, by tag */
+    unsigned errors;       /* counts on while a failure sticks, since reading goes on too */
     struct store_hooks hooks;
 };
 

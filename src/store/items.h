@@ -36,3 +36,8 @@ json_t *store_get(struct store *store, enum item_kind kind, const char *name);
  * were passed over as damaged. */
 size_t store_each(struct store *store, enum item_kind kind,
                   void (*visit)(void *context, json_t *value), void *context);
+
+/* These go by the damaged items that have been read, and not replaced since. */
+bool store_is_damaged(const struct store *store, enum item_kind kind, const char *name);
+size_t store_count_damaged(const struct store *store, enum item_kind kind);
+void store_delete_damaged(struct store *store, enum item_kind kind);

@@ -168,6 +168,7 @@ static void free_store(struct store *store) {
     disconnect(store);
     if (store->lock >= 0)
         close(store->lock);
+    json_decref(store->damaged_items);
     free(store->chain_id);
     free(store->path);
     wipe_and_free(store);
@@ -177,6 +178,7 @@ struct store *store_open(const char *chain_id, struct store_hooks hooks, struct 
     AUTO_FREE char *folder = path_state_folder();
     struct store *store = NEW(struct store);
     store->lock = -1;
+    store->damaged_items = json_object();
     store->chain_id = copy_string(chain_id);
     store->path = format("%s/%s.db", folder, chain_id);
     if (!open_in(store, folder)) {

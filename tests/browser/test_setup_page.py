@@ -354,6 +354,17 @@ def test_a_revoked_permit_is_replaced_under_another_name(chain, sscrt, running, 
     page.sees("1 of 1 contract live")
 
 
+def test_the_time_since_a_removal_is_named(chain, sscrt, running, keplr, visit):
+    running.watch(sscrt, keplr.address("Everyday"), "old")
+    running.run("remove", "old")
+    chain.advance(3)
+    page = visit()
+    page.connect(["sSCRT"])
+    page.press("Sign with Keplr")
+    page.sees("1 of 1 contract live")
+    page.sees(f"snip52ctl rescan sSCRT --since {chain.height - 2}")
+
+
 def test_a_watch_that_exists_keeps_its_viewing_key(list_tokens, make_daemon, node, keplr, visit):
     tokens = list_tokens(["sSCRT", "SHD"])
     daemon = make_daemon(node)

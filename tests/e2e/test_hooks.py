@@ -438,3 +438,15 @@ def test_the_limit_on_hooks(home):
     more = [line for n in range(16) for line in (URL, FILE, f"[hook {n}]")]
     check(home, SECRET, *more[:-1], status=0)
     assert "at most 16 hooks" in check(home, SECRET, *more)
+
+
+def test_alerts_stay_with_a_renamed_watch(token, receiver, hooked):
+    daemon = hooked(send="alerts", watch="till", show="details")
+    daemon.watch(token, CAROL, "other")
+    daemon.run("rename", "till", "front")
+    daemon.restart()
+    token.chain.send(token.transfer(BOB, CAROL, 7_000_000))
+    pay(token, 2_000_000)
+    (post,) = receiver.wait(1)
+    assert "Received 2 sSCRT" in str(make_header(decode_header(post.headers["title"])))
+    wait_status(daemon, lambda status: status["ok"])

@@ -1,13 +1,18 @@
 """Each limit of docs/limits.md, just under and far over, with an eye on the peak of memory."""
 
 import contextlib
+import fcntl
 import json
+import select
+import sys
+import termios
 import zlib
 
 import pytest
 from jeepney import DBusErrorResponse
 
 from harness import RpcFailure, plain, wait_until
+from harness.home import BUILD
 from harness.spy import Spy
 from node import ALICE, BOB, Notifier, Reply, Token, address, raw_events
 
@@ -44,6 +49,10 @@ def gibibyte_reply():
 def request(identifier, method, **params):
     message = {"jsonrpc": "2.0", "id": identifier, "method": method, "params": params}
     return json.dumps(message).encode()
+
+
+def unsent_bytes(client):
+    return int.from_bytes(fcntl.ioctl(client.socket, termios.TIOCOUTQ, bytes(4)), sys.byteorder)
 
 
 def fetches_blocks(request):
@@ -270,6 +279,45 @@ def test_a_client_that_stops_reading(chain, token, daemon):
         assert reader.call("status")["last_seq"] == 1000
         with pytest.raises(ConnectionError):
             stalled.call("status")
+
+
+def test_a_long_line_holds_no_memory_once_it_is_served(daemon):
+    with contextlib.ExitStack() as clients, growing_less_than(32, daemon):
+        for _ in range(100):
+            client = clients.enter_context(daemon.connect())
+            client.send(b" " * (MIB - 100) + request(1, "tokens") + b"\n{")
+            assert "result" in client.receive()
+
+
+def test_unfinished_lines_share_a_limit_and_do_not_last(daemon):
+    with contextlib.ExitStack() as cleanup:
+        *hogs, follower, other = (cleanup.enter_context(daemon.connect()) for _ in range(18))
+        follower.call("follow")
+        for hog in hogs:
+            hog.send(b" " * (MIB - 1000))
+        wait_until(lambda: not any(map(unsent_bytes, hogs)), "the daemon to read them")
+        follower.send(b" " * 40_000)
+        assert follower.receive()["error"]["data"]["kind"] == "Unavailable"
+        with pytest.raises(ConnectionError):
+            follower.call("status")
+        assert all("unfinished" in hog.receive()["error"]["message"] for hog in hogs)
+        other.send(b" " * 40_000 + request(1, "tokens") + b"\n")
+        assert "result" in other.receive()
+
+
+def test_unread_lists_share_that_limit(chain, home, token, daemon):
+    daemon.watch(token, ALICE)
+    daemon.stop()
+    home.run(BUILD / "bench/bench-fill", chain.chain_id, "watches", 1000)
+    daemon.start()
+    with contextlib.ExitStack() as cleanup:
+        clients = [cleanup.enter_context(daemon.connect()) for _ in range(250)]
+        for client in clients:
+            client.send(request(1, "list") + b"\n")
+            select.select([client.socket], [], [])
+        assert daemon.status()["watch_count"] == 1001
+        assert len(clients[0].receive()["result"]["watches"]) == 1000
+        assert clients[-1].receive()["error"]["data"]["kind"] == "Unavailable"
 
 
 def test_long_lists(token, daemon):

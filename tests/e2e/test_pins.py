@@ -291,3 +291,13 @@ def test_queries_under_way_follow_a_pin_that_another_one_changed(
             client.send({"jsonrpc": "2.0", "id": number, "method": "add", "params": params})
             time.sleep(0.07)  # so that each is at another step when the vote ends
         assert [client.receive().get("error") for _ in range(8)] == [None] * 8
+
+
+def test_an_outvoted_lcd_is_named(token, make_node, make_daemon):
+    nodes = [make_node() for _ in range(3)]
+    nodes[0].faults.swap_io_key = True
+    daemon = make_daemon(*nodes)
+    daemon.watch(token, ALICE)
+    daemon.wait_log(f"{nodes[0].lcd.url} was outvoted")
+    lcds = [each for each in daemon.status()["endpoints"] if each["role"] == "lcd"]
+    assert [each["outvoted"] for each in lcds] == [1, 0, 0]

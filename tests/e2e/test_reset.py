@@ -1,12 +1,13 @@
 """A chain that begins anew under the same id is noticed, and nothing else is taken for that."""
 
 import time
+from datetime import UTC, datetime
 
 import pytest
 from outages import amounts, offline, pay, wait_state, wait_status
 
 from harness import wait_until
-from node import ALICE, Chain, Token
+from node import ALICE, Chain, Endpoint, Token
 
 
 def is_reset(status):
@@ -97,3 +98,30 @@ def test_a_node_left_from_before_a_reset_is_not_read(chain, node, token, daemon)
     node.restart_on(chain)
     wait_state(daemon, "live")
     assert amounts(daemon.settled(ALICE)) == [1, 2]
+
+
+def test_a_date_is_not_found_by_the_times_of_an_earlier_chain(make_daemon):
+    def date(chain, height):
+        return f"{datetime.fromtimestamp(chain.time(height), UTC):%FT%TZ}"
+
+    old = old_chain(500)
+    old.advance()
+    with Endpoint(old) as node:
+        daemon = make_daemon(node)
+        daemon.watch(Token(old), ALICE, "w", "--since", date(old, 400))
+        daemon.run("remove", "w")
+        new = later_chain(old, 100)
+        token = Token(new)
+        (height,) = pay(token, 5)
+        new.advance(900)
+        node.restart_on(new)
+        daemon.watch(token, ALICE, "--since", date(new, height))
+        assert amounts(daemon.history()) == [5]
+        daemon.stop()
+
+
+def test_metrics_show_a_reset(chain, node, token, daemon):
+    watch_a_block(daemon, token)
+    node.restart_on(later_chain(chain, 50))
+    wait_state(daemon, "chain-reset")
+    assert 'snip52d_state{state="chain-reset"} 1' in daemon.run("metrics").stdout

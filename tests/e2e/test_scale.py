@@ -8,6 +8,7 @@ import pytest
 from test_store import restore
 
 from harness import ROOT
+from harness.home import BUILD
 from node import ALICE, BOB, CAROL, address
 from stores.scene import Scene
 
@@ -37,6 +38,29 @@ def test_all_cores_together_find_each_notification_once(chain, node, token, make
     certain = [record for record in daemon.history() if record["kind"] == "notification"]
     expected = [*paid, *watched[1:3], *watched[-3:-1]]
     assert sorted(record["account"] for record in certain) == sorted(expected)
+
+
+def test_a_block_is_finished_while_watches_are_removed(chain, home, node, token, make_daemon):
+    """A removal moves the contract's last watch, and those are the ones that are paid."""
+    daemon = make_daemon(node, stall_timeout="1h")
+    daemon.watch(token, ALICE, "alice")
+    daemon.stop()
+    home.run(BUILD / "bench/bench-fill", chain.chain_id, "watches", 20_000)
+    paid = [address(number) for number in range(40)]
+    daemon.start().wait_live()
+    for account in paid:
+        daemon.add(token, account)
+    daemon.wait_live()
+    block = chain.commit(*(token.transfer(BOB, each, 1) for each in paid * 2))
+    with daemon.connect() as client:
+        for number in range(10_000):
+            if client.call("status")["scanned"] == block.height:
+                break
+            client.call("remove", name=f"copy{number}")
+            client.call("rename", name=f"copy{19_999 - number}", new_name=f"new{number}")
+        else:
+            pytest.fail("the removals held the block up")
+    assert sorted(record["account"] for record in daemon.history()) == sorted(paid * 2)
 
 
 def test_dates_and_heights_among_thousands_of_records(chain, messenger, daemon):

@@ -16,11 +16,20 @@ import pytest
 from outages import amounts, pay, wait_state, wait_status
 
 from harness import DAEMON, ROOT, wait_until
+from harness.receiver import Receiver, add_hook
 from node import ALICE, BOB, CAROL
 from stores.scene import Scene
 
 BEFORE_ANY_STORE = 1_700_000_000
-SHELVES = {"state": 1, "contract": 2, "watch": 3, "credential": 4}
+ITEM_KINDS = {
+    "state": 1,
+    "contract": 2,
+    "watch": 3,
+    "credential": 4,
+    "contact": 8,
+    "hook": 10,
+    "pin": 13,
+}
 
 
 @pytest.fixture
@@ -149,18 +158,22 @@ def test_an_unusable_database_is_named_and_left_alone(stopped, database, damage,
     assert len(stopped.start().settled(ALICE)) == 2
 
 
-def damage_one(database, shelf):
-    first = f"SELECT min(tag) FROM items WHERE shelf = {SHELVES[shelf]}"
+def damage_all(database, kind):
+    run_sql(f"UPDATE items SET sealed = zeroblob(300) WHERE shelf = {ITEM_KINDS[kind]}")(database)
+
+
+def damage_one(database, kind):
+    first = f"SELECT min(tag) FROM items WHERE shelf = {ITEM_KINDS[kind]}"
     run_sql(f"UPDATE items SET sealed = zeroblob(300) WHERE tag = ({first})")(database)
 
 
-@pytest.mark.parametrize("shelf", ["watch", "credential"])
-def test_a_damaged_item_costs_only_its_watch(chain, token, daemon, database, shelf):
+@pytest.mark.parametrize("kind", ["watch", "credential"])
+def test_a_damaged_item_costs_only_its_watch(chain, token, daemon, database, kind):
     accounts = {"alice": ALICE, "carol": CAROL}
     for name, account in accounts.items():
         daemon.watch(token, account, name)
     daemon.stop()
-    damage_one(database, shelf)
+    damage_one(database, kind)
     daemon.start()
     start = chain.commit(token.transfer(BOB, ALICE, 1), token.transfer(BOB, CAROL, 1)).height
     for _ in range(2):
@@ -168,7 +181,7 @@ def test_a_damaged_item_costs_only_its_watch(chain, token, daemon, database, she
         (problem,) = daemon.ctl("status", "--check", status=1)["problems"]
         assert "damaged" in problem["problem"]
         daemon.restart()
-    listening = set(accounts) - ({problem["watch"]} if shelf == "watch" else set())
+    listening = set(accounts) - ({problem["watch"]} if kind == "watch" else set())
     assert {record["watch"] for record in daemon.history()} == listening
 
     daemon.watch(token, accounts[problem["watch"]], "--since", start)
@@ -176,11 +189,50 @@ def test_a_damaged_item_costs_only_its_watch(chain, token, daemon, database, she
     daemon.run("status", "--check")
 
 
-@pytest.mark.parametrize("shelf", ["state", "contract"])
-def test_what_can_be_fetched_again_mends_itself(token, stopped, database, shelf):
-    run_sql(f"UPDATE items SET sealed = zeroblob(300) WHERE shelf = {SHELVES[shelf]}")(database)
+@pytest.mark.parametrize("kind", ["state", "contract"])
+def test_what_can_be_fetched_again_mends_itself(token, stopped, database, kind):
+    damage_all(database, kind)
     pay(token, 3)
     assert amounts(stopped.start().settled(ALICE)) == [1, 2, 3]
+    stopped.run("status", "--check")
+
+
+def test_a_hook_that_has_lost_its_place_skips_nothing(node, token, make_daemon, database):
+    with Receiver() as receiver:
+        daemon = make_daemon(node, start=False)
+        add_hook(daemon, receiver.url)
+        daemon.start().watch(token, ALICE)
+        receiver.answer = lambda _: 503
+        pay(token, 1, 2)
+        daemon.wait_records(2)
+        daemon.stop()
+        damage_all(database, "hook")
+        receiver.heal()
+        daemon.start()
+        assert amounts(post.event["data"] for post in receiver.wait(2)) == [1, 2]
+        wait_status(daemon, lambda status: status["ok"])
+
+
+def test_no_sole_lcd_is_believed_in_place_of_a_damaged_pin(node, stopped, database):
+    damage_all(database, "pin")
+    node.faults.swap_io_key = True
+    assert "trust" in stopped.start().run("refresh", status=1).stderr
+    assert not node.lcd.stolen
+    assert "pinned IO key" in stopped.run("status", "--check", status=1).stdout
+
+
+def test_what_cannot_be_made_anew_is_named_until_it_is_dismissed(stopped, database):
+    stopped.start().run("contact", "add", "Bob", BOB)
+    stopped.stop()
+    damage_all(database, "contact")
+    stopped.start().wait_live()
+    assert stopped.ctl_lines("contact", "list") == []
+    (problem,) = stopped.status()["problems"]
+    assert (problem["code"], "a contact" in problem["problem"]) == ("damaged", True)
+    assert "Erased 1 damaged item" in stopped.run("dismiss").stdout
+    stopped.restart()
+    stopped.wait_live()
+    stopped.run("contact", "list")
     stopped.run("status", "--check")
 
 

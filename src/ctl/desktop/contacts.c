@@ -28,33 +28,27 @@ static bool has_double(json_t *data, const char *address, const char *shortened)
     const char *label;
     json_t *value;
     json_object_foreach (data, label, value) {
-        AUTO_FREE char *other = phrase_address(json_string_value(value));
-        if (text_equal(other, shortened) && !text_equal(json_string_value(value), address))
+        const char *text = json_string_value(value);
+        AUTO_FREE char *other = text_equal(text, address) ? NULL : phrase_address(text);
+        if (text_equal(other, shortened))
             return true;
     }
     return false;
 }
 
-static void name_in_summary(json_t *record, const char *address, const char *name) {
-    AUTO_FREE char *shortened = phrase_address(address);
-    const char *summary = text_at(record, "summary"), *at = strstr(summary, shortened);
-    if (at && !has_double(json_object_get(record, "data"), address, shortened))
-        json_object_set_new(
-            record, "summary",
-            json_sprintf("%.*s%s%s", (int)(at - summary), summary, name, at + strlen(shortened)));
-}
-
-void contacts_apply(const json_t *names, json_t *record) {
-    json_t *data = json_object_get(record, "data"), *value;
+void contacts_name_in_summary(const json_t *names, json_t *data, char **summary) {
     const char *label;
+    json_t *value;
     json_object_foreach (data, label, value) {
         const char *address = json_string_value(value);
-        if (address && json_text_at(names, address))
-            name_in_summary(record, address, json_text_at(names, address));
+        const char *name = address ? json_text_at(names, address) : NULL;
+        AUTO_FREE char *shortened = name ? phrase_address(address) : NULL;
+        const char *at = shortened ? strstr(*summary, shortened) : NULL;
+        if (!at || has_double(data, address, shortened))
+            continue;
+        AUTO_FREE char *before = *summary;
+        *summary = format("%.*s%s%s", (int)(at - before), before, name, at + strlen(shortened));
     }
-    bool outgoing = text_equal(text_at(json_object_get(record, "transfer"), "direction"), "out");
-    json_put_text(record, "contact",
-                  json_text_at(names, text_at(data, outgoing ? "recipient" : "sender")));
 }
 
 static void show_added(const json_t *contact) {

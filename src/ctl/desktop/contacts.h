@@ -6,6 +6,6 @@
 /* An object of names by address, or NULL on failure. */
 json_t *contacts_fetch(struct ctl *ctl);
 
-/* Puts names in place of the addresses in a record's `summary`, and adds `contact`: the name of a
- * transfer's other party. */
-void contacts_apply(const json_t *names, json_t *record);
+/* Replaces a record's summary by one with names in place of the addresses that are in its `data`.
+ */
+void contacts_name_in_summary(const json_t *names, json_t *data, char **summary);

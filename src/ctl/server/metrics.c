@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "ctl/output.h"
 #include "ctl/server/commands.h"
+#include "engine/state.h"
 
 /* A monitor has to hear of a daemon that hangs. */
 #define PATIENCE (20 * SECOND)
@@ -88,17 +89,15 @@ static void print_labelled(const char *name, const char *label, const char *text
 }
 
 static void print_states(const json_t *status) {
-    static const char *const states[] = {"live", "catching-up",     "behind",      "connecting",
-                                         "idle", "waiting-for-key", "store-failed"};
     static const char *const healths[] = {"ok", "rejected", "failing", "damaged"};
     json_auto_t *info = json_pack("{s:s, s:s}", "version", text_at(status, "version"), "chain_id",
                                   text_at(status, "chain_id"));
     print_family("info", "The daemon's version and chain.");
     print_sample("info", info, 1);
     print_family("state", "1 for the state that the daemon is in.");
-    for (size_t i = 0; i < LENGTH(states); i++)
-        print_labelled("state", "state", states[i],
-                       text_equal(states[i], text_at(status, "state")));
+    for (enum state state = 0; state < STATE_COUNT; state++)
+        print_labelled("state", "state", state_name(state),
+                       text_equal(state_name(state), text_at(status, "state")));
     print_family("watches", "Watches, by their health.");
     for (size_t i = 0; i < LENGTH(healths); i++)
         print_labelled("watches", "health", healths[i],

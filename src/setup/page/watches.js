@@ -149,14 +149,25 @@ async function pollUntilLive() {
   }
 }
 
+/**
+ * @param {Watch} watch
+ * @param {string} name
+ * @param {number} height
+ */
+function showUnwatched({ row }, name, height) {
+  const advice = `It was not watched since you removed it. To read that time, run \`snip52ctl rescan ${name} --since ${height}\`.`;
+  showProblem(find(".unwatched", row), new Problem(advice));
+}
+
 /** @param {Watch[]} batch */
 async function add(batch) {
   for (const watch of batch) setState(watch, "adding");
   const requests = batch.map(({ contract, permit }) => ({ contract, permit }));
   try {
-    await callEach("add", requests, ({ error }, index) => {
+    await callEach("add", requests, ({ error, result }, index) => {
       if (error) return explain(batch[index], error);
       setState(batch[index], "added");
+      if (result.unwatched) showUnwatched(batch[index], result.name, result.unwatched.from);
       if (polling) return;
       polling = true;
       pollUntilLive().finally(() => (polling = false));
