@@ -3,7 +3,7 @@
 import collections
 import json
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -50,8 +50,17 @@ def with_since(count: int) -> None:
     )
 
 
+def uneven_pace(choose: random.Random) -> Iterator[float]:
+    """Each day has a pace of its own, and now and then a block takes a second round."""
+    while True:
+        pace = choose.uniform(5.7, 6.1)
+        for _ in range(14_700):
+            yield pace + choose.uniform(-0.3, 0.3) + (4 if choose.random() < 0.005 else 0)
+
+
 def with_dates(count: int) -> None:
     chain = Chain(blocks=1_000_000)
+    chain.respace(uneven_pace(random.Random(0)))
     token = Token(chain)
     heights = random.Random(count).sample(range(1, chain.height), count)
     dates = [f"{datetime.fromtimestamp(chain.time(each), UTC):%FT%TZ}" for each in heights]
@@ -80,12 +89,10 @@ def run(shrink: int) -> None:
     plain(10_000 // shrink)
     with_since(1000 // shrink)
     with_dates(300 // shrink)
-    count = 300 // shrink
-    few, many = written_for_contracts(count), written_for_contracts(10 * count)
-    # A page is written to the log and again to the store, unless that is so small that several
-    # commits change the same page between two checkpoints.
+    counts = [each // shrink for each in (300, 3000, 9000)]
+    written = [written_for_contracts(count) for count in counts]
     row(
-        f"{count:,}, then {10 * count:,} contracts",
-        f"{size(few)}, then {size(many)} written: {many / few:.1f}x",
-        verdict("linear: under 20x", many < 20 * few),
+        f"{', '.join(f'{count:,}' for count in counts)} contracts",
+        f"{', '.join(map(size, written))} written",
+        verdict("at most 12x for the first ten times", written[1] <= 12 * written[0]),
     )

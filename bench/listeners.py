@@ -14,9 +14,11 @@ from typing import IO, Any
 from stream import Player
 
 from harness import wait_until
+from harness.bus import Bus
 from harness.daemon import Daemon
 from harness.home import BUILD, CTL, Home
-from node import Endpoint, address
+from harness.receiver import Receiver, add_hook
+from node import Authority, Endpoint, address
 
 LONG = 3600
 
@@ -90,6 +92,15 @@ def socket_output(daemon: Any) -> Any:
     return client.socket.makefile("rb")
 
 
+def use_all_features(daemon: Any, cleanup: contextlib.ExitStack) -> None:
+    """A session bus, a hook over TLS and a trusted LCD."""
+    Bus(daemon.home)
+    authority = Authority(daemon.home.root / "ca.pem")
+    receiver = cleanup.enter_context(Receiver(authority.server()))
+    daemon.configure(lcd=[], trusted_lcd=daemon.nodes[0].lcd.url, stall_timeout="1h")
+    add_hook(daemon, receiver.url, ca_file=authority.ca_file)
+
+
 @contextlib.contextmanager
 def snip52d(
     token: Any,
@@ -97,8 +108,11 @@ def snip52d(
     on_disk: bool = False,
     read_by_cli: bool = True,
     operators: int = 1,
+    all_features: bool = False,
 ) -> Iterator[Listener]:
-    with empty_daemon(token.chain, on_disk, operators) as daemon:
+    with contextlib.ExitStack() as cleanup, empty_daemon(token.chain, on_disk, operators) as daemon:
+        if all_features:
+            use_all_features(daemon, cleanup)
         watch_all(daemon.start(), token, watched)
         wait_following(daemon, operators)
         output = cli_output(daemon) if read_by_cli else socket_output(daemon)

@@ -1,11 +1,13 @@
 """Readings from a running process, and the table that they go into."""
 
 import re
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 MIB = 2**20
+SMALL = "--small" in sys.argv
 
 
 def cpu_seconds(pid: int) -> float:
@@ -61,4 +63,5 @@ def heading(*cells: str) -> None:
 
 
 def verdict(target: str, met: bool) -> str:
-    return f"{target}: {'met' if met else 'MISSED'}"
+    """Targets are for the full size."""
+    return "" if SMALL else f"{target}: {'met' if met else 'MISSED'}"

@@ -13,7 +13,7 @@ import scale
 import steady
 import strain
 import versus
-from measure import duration, heading, row
+from measure import SMALL, duration, heading, row
 
 from harness.home import BUILD, ROOT
 
@@ -27,7 +27,7 @@ def library() -> None:
 
 
 def main(words: list[str]) -> None:
-    shrink = 10 if "--small" in words else 1
+    shrink = 10 if SMALL else 1
     parts: dict[str, Callable[[], None]] = {
         "versus": versus.run,
         "steady": steady.run,

@@ -91,7 +91,7 @@ def many_accounts(shrink: int) -> None:
         row(
             "A transaction",
             f"{duration(seconds)}, {duration(cpu)} CPU",
-            verdict("250 ms for a million", seconds * shrink <= 0.25),
+            verdict("250 ms", seconds <= 0.25),
         )
         with asking_status(daemon) as waits:
             match_block(daemon, token, other)
@@ -108,12 +108,15 @@ def many_accounts(shrink: int) -> None:
         row("Peak RSS over all of these", f"{peak:.0f} MiB", verdict("768 MiB", peak <= 768))
 
 
-def reading(daemon: Any, shrink: int) -> None:
+def reading(daemon: Any) -> None:
     row("`history --json`", duration(run_silently(daemon, "history", "--json").seconds), "")
-    for name, options in (("as a table", []), ("as CSV", ["--csv"])):
-        cost = run_silently(daemon, "history", *options)
-        met = cost.seconds * shrink <= 4
-        row(f"`history` {name}", f"{cost} in snip52ctl", verdict("4 s for a million", met))
+    for remark in ("", ", each from a contact"):
+        if remark:
+            daemon.run("contact", "add", "Bob", STRANGERS[0])
+        for name, options in (("as a table", []), ("as CSV", ["--csv"])):
+            cost = run_silently(daemon, "history", *options)
+            met = verdict("4 s", cost.seconds <= 4)
+            row(f"`history` {name}{remark}", f"{cost} in snip52ctl", met)
     day = f"{datetime.now(UTC) - timedelta(days=100):%F}"
     one_day = ("--since", day, "--until", day)
     seconds = run_silently(daemon, "history", *one_day).seconds
@@ -158,7 +161,7 @@ def many_records(shrink: int) -> None:
         daemon.stop()
         fill(daemon, "records", count - 1)
         daemon.start().wait_live()
-        reading(daemon, shrink)
+        reading(daemon)
         acknowledging(daemon, count // 5)
         for command in ("metrics", "consumers"):
             row(f"`{command}`", duration(run_silently(daemon, command).seconds), "")

@@ -30,7 +30,8 @@ def high_counters(number: int) -> None:
     with empty_daemon(chain) as daemon:
         watch_all(daemon.start(), messenger, watched)
         block = chain.commit(*(messenger.message(STRANGERS[0], each, "hello") for each in watched))
-        daemon.wait_records(len(watched))
+        chain.send(messenger.message(STRANGERS[0], STRANGERS[1], *["hello"] * 500))
+        daemon.wait_caught_up()
         with asking_status(daemon) as waits, cost_to(daemon) as cost:
             daemon.run("rescan", "--since", block.height)
             daemon.run("wait", timeout=LONG)
@@ -79,15 +80,13 @@ def cost_of_gaps(watches: int, count: int) -> Cost:
 
 
 def scattered_gaps(watches: int, count: int) -> None:
-    """The headers in between cost the same for any number of watches, and are set apart."""
+    """What one watch takes goes into the headers in between, and is the same for any number."""
     cost, headers = cost_of_gaps(watches, count), cost_of_gaps(1, count).cpu
     row(
         f"{count} scattered gaps for each of {watches} watches",
         f"{duration(cost.cpu)} CPU, of which one watch takes {duration(headers)}; "
         f"{size(cost.written)} written",
-        verdict(
-            "1.8 s for the rest, and 140 MB", cost.cpu - headers <= 1.8 and cost.written <= 140e6
-        ),
+        verdict("1.8 s and 140 MB", cost.cpu <= 1.8 and cost.written <= 140e6),
     )
 
 
@@ -103,7 +102,7 @@ def unfinished_lines(count: int) -> None:
     row(
         f"{count} clients partway through a 1 MiB line, under a 400 MiB cap",
         f"the last gets `{refusal}`; peak {peak:.0f} MiB",
-        verdict("a shared limit, and a refusal", state == "idle"),
+        verdict("a shared limit, and a refusal", state == "idle" and refusal == "Unavailable"),
     )
 
 

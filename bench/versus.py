@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from listeners import Listener, accounts, neutrino, snip52d
 from measure import cpu_seconds, duration, heading, memory_mib, row, timed, verdict, wait_until_idle
-from stream import commit_unseen, transfers
+from stream import FRAME_GAP, commit_unseen, transfers
 
 from harness.home import BUILD
 from node import Chain, Token
@@ -60,11 +60,21 @@ def costs(
         ]
 
 
+def peak_with_all_features() -> float:
+    chain, watched = Chain(), accounts(1)
+    token = Token(chain)
+    with snip52d(token, watched, on_disk=True, all_features=True) as listener:
+        heights = commit_unseen(chain, transfers(token, 2000, watched), 50)
+        cpu_for(listener, heights, len(chain.owed(watched[0])))
+        return memory_mib(listener.pid)
+
+
 def latency_of(listener: Listener, height: int) -> float:
     (player,) = listener.players
-    *header, transfer = player.frames(height)
-    player.play(header)
-    time.sleep(0.01)
+    *before, transfer = player.frames(height)
+    player.play(before)
+    # In a block of one, both have gone cold by then, though only snip52d takes the header.
+    time.sleep(FRAME_GAP if len(before) > 1 else 0.01)
     start = time.perf_counter()
     player.play([transfer])
     assert listener.output.readline()
@@ -92,6 +102,18 @@ def latencies() -> list[float]:
             for listener, own in zip(listeners, samples, strict=True):
                 own += [latency_of(listener, each) for each in heights[at : at + SAMPLES_A_TURN]]
         return [statistics.median(own) for own in samples]
+
+
+def latencies_in_busy_blocks() -> list[float]:
+    """Theirs and ours, for the last of 50 transactions."""
+    chain, watched = Chain(), accounts(1)
+    token = Token(chain)
+    with neutrino(token, watched) as theirs, snip52d(token, watched) as ours:
+        heights = commit_unseen(chain, transfers(token, 50 * SAMPLES_A_TURN, watched, 50), 50)
+        return [
+            statistics.median(latency_of(listener, height) for height in heights)
+            for listener in (theirs, ours)
+        ]
 
 
 def sync_time() -> float:
@@ -123,6 +145,13 @@ def run() -> None:
     theirs, busy, busy_on_two = costs(1, rounds=11, blocks=8, per_block=50)
     compare("CPU per transaction, 1 account, blocks of 50", theirs.cpu, busy.cpu, 10)
     compare("Peak RSS, 1 account", theirs.peak_mib, busy.peak_mib, 6, "MiB")
+    compare(
+        "... with a bus, a hook and a `trusted-lcd`",
+        theirs.peak_mib,
+        peak_with_all_features(),
+        6,
+        "MiB",
+    )
     theirs, quiet, quiet_on_two = costs(1, rounds=7, blocks=40, per_block=1)
     compare("CPU per block of one transaction, 1 account", theirs.cpu, quiet.cpu, 8)
     theirs, ours = costs(1000, rounds=3, blocks=1, per_block=20, operators=[1])
@@ -133,6 +162,8 @@ def run() -> None:
     compare(
         f"To `follow`, on a disk whose sync takes {duration(sync_time())}", reference, on_disk, None
     )
+    reference, last = latencies_in_busy_blocks()
+    compare("The last frame of a block of 50 to `follow`, on tmpfs", reference, last, None)
 
     heading("snip52d, 1 account", "One operator", "Two operators", "Ratio", "Target")
     compare_operators("CPU per transaction, blocks of 50", busy.cpu, busy_on_two.cpu)

@@ -108,6 +108,11 @@ class Chain:
         finally:
             self._past_clock = None
 
+    def respace(self, intervals):
+        """Moves all blocks but the last, to lie so many seconds apart, the newest first."""
+        for at, seconds in zip(range(len(self._times) - 1)[::-1], intervals, strict=False):
+            self._times[at] = self._times[at + 1] - int(seconds * SECOND)
+
     def start_ticker(self, interval=0.2):
         """Commits an empty block at that interval, until stop_ticker."""
         self.stop_ticker()
