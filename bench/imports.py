@@ -68,7 +68,7 @@ def with_dates(count: int) -> None:
         pairs = zip(accounts(count), dates, strict=True)
         import_all(daemon.start(), (entry(token, each, since=date) for each, date in pairs))
         # The look back has begun as well, in batches of ten calls.
-        requests = sum(len(each.calls) <= 2 for each in list(daemon.nodes[0].rpc.requests))
+        requests = sum(len(each.calls) <= 4 for each in list(daemon.nodes[0].rpc.requests))
     row(
         f"{count} different dates",
         f"{requests} RPC requests",

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -110,6 +111,12 @@ static bool starts_array(const struct line *line) {
     return text_equal(text, "[") || strncmp(text, "[{", 2) == 0;
 }
 
+/* It widens with each answer, so that the first lines find the tip, the pins and the
+ * chain's pace for the rest, and not all of them at once. */
+static uint64_t window(const struct import *import) {
+    return MIN(1 + import->added + import->replaced + import->failed, IN_FLIGHT_MAX);
+}
+
 /* The request's id is the line's number. */
 static bool submit(struct import *import, const struct line *line) {
     struct ctl *ctl = import->ctl;
@@ -125,7 +132,7 @@ static bool submit(struct import *import, const struct line *line) {
         return true;
     }
     return client_send(&ctl->client, import->line_number, "add", params, &ctl->fault) &&
-           (++import->in_flight < IN_FLIGHT_MAX || await_answer(import));
+           (++import->in_flight < window(import) || await_answer(import));
 }
 
 static bool skip_long_line(struct import *import, struct line *line) {

@@ -4,12 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "ctl/desktop/contacts.h"
 #include "ctl/output.h"
+#include "record/phrase.h"
 
-#define ADDRESS_START "\"secret1"
+/* Within a string the quote would be escaped, so this is always the start of a member's value. */
+#define ADDRESS_START ":\"secret1"
 
 /* In the order of `enum member`. */
 static const char *const of_record[] = {"seq",      "id",       "kind",    "watch", "account",
@@ -25,16 +27,37 @@ static void find_members(struct view *members, const char *text, size_t size) {
     view_pick(members[MEMBER_DATA], of_data, &members[MEMBER_SENDER]);
 }
 
-static bool names_a_contact(struct view data, const json_t *contacts) {
-    size_t size = json_object_size(contacts) > 0 ? view_size(data) : 0;
-    char address[SNIP52_ADDRESS_MAX];
-    for (const char *at = data.at; size > 0 && (at = memmem(at, size - (size_t)(at - data.at),
-                                                            ADDRESS_START, strlen(ADDRESS_START)));
-         at++)
-        if (view_copy((struct view){at, data.end}, address, sizeof(address)) &&
-            json_object_get(contacts, address))
+/* Takes the next member that looks like an address off the front of `rest`. */
+static bool next_address(struct view *rest, char ret[SNIP52_ADDRESS_MAX]) {
+    while ((rest->at = memmem(rest->at, (size_t)(rest->end - rest->at), ADDRESS_START,
+                              strlen(ADDRESS_START)))) {
+        rest->at++;
+        if (view_copy(*rest, ret, SNIP52_ADDRESS_MAX))
             return true;
+    }
     return false;
+}
+
+/* A stranger can make an address that is shortened just as a contact's is. */
+static bool has_double(struct view data, const char *address, const char *shortened) {
+    for (char other[SNIP52_ADDRESS_MAX]; next_address(&data, other);) {
+        AUTO_FREE char *its_short = text_equal(other, address) ? NULL : phrase_shorten(other);
+        if (text_equal(its_short, shortened))
+            return true;
+    }
+    return false;
+}
+
+static void name_in_summary(struct record_view *record, struct view data, const char *address,
+                            const char *name) {
+    AUTO_FREE char *shortened = phrase_shorten(address);
+    AUTO_FREE char *summary = record_view_text(record, MEMBER_SUMMARY);
+    const char *at = strstr(summary, shortened);
+    if (!at || has_double(data, address, shortened))
+        return;
+    free(record->summary);
+    record->summary =
+        format("%.*s%s%s", (int)(at - summary), summary, name, at + strlen(shortened));
 }
 
 void record_view_init(struct record_view *record, const char *text, size_t size,
@@ -42,14 +65,17 @@ void record_view_init(struct record_view *record, const char *text, size_t size,
     *record = (struct record_view){0};
     const struct view *members = record->members;
     find_members(record->members, text, size);
-    if (!names_a_contact(members[MEMBER_DATA], contacts))
+    if (json_object_size(contacts) == 0 || !members[MEMBER_DATA].at)
         return;
-    json_auto_t *data =
-        json_loadb(members[MEMBER_DATA].at, view_size(members[MEMBER_DATA]), JSON_ALLOW_NUL, NULL);
-    record->summary = record_view_text(record, MEMBER_SUMMARY);
-    contacts_name_in_summary(contacts, data, &record->summary);
+    struct view data = members[MEMBER_DATA];
+    data.end = data.at + view_size(data);
+    char address[SNIP52_ADDRESS_MAX];
+    for (struct view rest = data; next_address(&rest, address);)
+        if (json_text_at(contacts, address))
+            name_in_summary(record, data, address, json_text_at(contacts, address));
     bool outgoing = view_equals(members[MEMBER_DIRECTION], "out");
-    record->contact = json_text_at(contacts, text_at(data, outgoing ? "recipient" : "sender"));
+    if (view_copy(members[outgoing ? MEMBER_RECIPIENT : MEMBER_SENDER], address, sizeof(address)))
+        record->contact = json_text_at(contacts, address);
 }
 
 void record_view_clear(struct record_view *record) {

@@ -7,6 +7,8 @@
 
 /* Below the real average, so that an estimate reaches back too far rather than too little. */
 #define ASSUMED_BLOCK_SECONDS 5
+/* Over more blocks than this the pace drifts, and an estimate misses one call's headers. */
+#define EVEN_SPAN 1000
 
 /* Only blocks between the bounds count, so that the search ends whatever the node says. */
 static void narrow_bounds(struct date_bounds *bounds, int64_t date, struct block_time block) {
@@ -27,17 +29,25 @@ static void remember(struct known_times *known, struct block_time block) {
         known->items[known->added++ % LENGTH(known->items)] = block;
 }
 
+static size_t oldest_kept(const struct known_times *known) {
+    return known->added - MIN(known->added, LENGTH(known->items));
+}
+
+/* Before each request, since the searches of an import run side by side. */
+static void recall(struct date_search *search) {
+    const struct known_times *known = search->known;
+    for (size_t i = MAX(oldest_kept(known), known->dated); i < known->added; i++)
+        narrow(search, known->items[i % LENGTH(known->items)]);
+}
+
 struct date_search date_search_start(struct known_times *known, int64_t date,
                                      const struct node_status *node) {
     struct date_search search = {.known = known,
                                  .date = date,
                                  .sure.after = {node->latest, node->latest_time},
                                  .lowest_kept = MAX(node->earliest, 1)};
-    size_t oldest = known->added - MIN(known->added, LENGTH(known->items));
-    for (size_t i = MAX(oldest, known->dated); i < known->added; i++)
-        narrow_bounds(&search.sure, date, known->items[i % LENGTH(known->items)]);
     search.likely = search.sure;
-    for (size_t i = oldest; i < known->dated; i++)
+    for (size_t i = oldest_kept(known); i < known->dated; i++)
         narrow_bounds(&search.likely, date, known->items[i % LENGTH(known->items)]);
     return search;
 }
@@ -55,16 +65,23 @@ static uint64_t estimate(const struct date_bounds *bounds, int64_t date) {
 /* Beside the headers around the estimate it asks for the one in the middle, which halves the search
  * even where the chain's pace has changed. */
 json_t *date_search_plan(struct date_search *search) {
+    recall(search);
     uint64_t low = MAX(search->sure.before.height + 1, search->lowest_kept),
              end = search->sure.after.height;
     if (low >= end)
         return NULL;
-    uint64_t centre = MIN(estimate(&search->likely, search->date), end - 1),
-             middle = low + (end - low) / 2;
-    uint64_t first = MAX(centre, low + HEADERS_PER_CALL / 2) - HEADERS_PER_CALL / 2;
-    search->asked[0] = (struct range){first, MIN(first + HEADERS_PER_CALL, end) - 1};
-    search->asked[1] = (struct range){middle, middle};
-    search->asked_count = middle < first || middle > search->asked[0].last ? 2 : 1;
+    uint64_t likely_low = MIN(MAX(search->likely.before.height + 1, low), end - 1),
+             likely_span = MAX(search->likely.after.height, likely_low) - likely_low;
+    uint64_t width = HEADERS_PER_CALL * (likely_span > EVEN_SPAN ? DATE_SEARCH_CALLS - 1 : 1);
+    uint64_t centre = MIN(estimate(&search->likely, search->date), end - 1);
+    uint64_t first = MAX(centre, low + width / 2) - width / 2, stop = MIN(first + width, end);
+    uint64_t middle = likely_low + likely_span / 2;
+    search->asked_count = 0;
+    for (uint64_t at = first; at < stop; at += HEADERS_PER_CALL)
+        search->asked[search->asked_count++] =
+            (struct range){at, MIN(at + HEADERS_PER_CALL, stop) - 1};
+    if (middle < first || middle >= stop)
+        search->asked[search->asked_count++] = (struct range){middle, middle};
     json_t *calls = json_array();
     for (size_t i = 0; i < search->asked_count; i++)
         rpc_add_headers_call(calls, search->asked[i].first, search->asked[i].last);
@@ -82,7 +99,10 @@ static void absorb_call(struct date_search *search, const char *chain_id, struct
         if (header_read(view_member(meta, "header"), chain_id, &header) &&
             header.height >= asked.first && header.height <= asked.last) {
             lowest = MIN(lowest, header.height);
-            narrow(search, (struct block_time){header.height, header.time});
+            struct block_time block = {header.height, header.time};
+            narrow(search, block);
+            if (asked.first == asked.last)
+                remember(search->known, block);
         }
     if (lowest > asked.first)
         search->lowest_kept = MAX(search->lowest_kept, lowest);

@@ -6,6 +6,8 @@
 #include "base/ranges.h"
 #include "net/rpc.h"
 
+#define DATE_SEARCH_CALLS 4
+
 struct block_time {
     uint64_t height;
     int64_t time;
@@ -30,7 +32,7 @@ struct date_search {
     int64_t date;
     struct date_bounds sure, likely;
     uint64_t lowest_kept;
-    struct range asked[2];
+    struct range asked[DATE_SEARCH_CALLS];
     size_t asked_count;
 };
 

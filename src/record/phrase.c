@@ -45,11 +45,13 @@ static bool decode_address(const char *text, struct snip52_bech32 *ret) {
            text_equal(ret->prefix, "secret");
 }
 
+char *phrase_shorten(const char *address) {
+    return format("%.11s…%s", address, address + strlen(address) - 4);
+}
+
 char *phrase_address(const char *text) {
     struct snip52_bech32 address;
-    if (!decode_address(text, &address))
-        return NULL;
-    return format("%.11s…%s", text, text + strlen(text) - 4);
+    return decode_address(text, &address) ? phrase_shorten(text) : NULL;
 }
 
 char *phrase_party(const char *text, const json_t *contacts) {

@@ -15,6 +15,8 @@ char *phrase_amount(const char *digits, unsigned decimals);
 
 /* "secret1dg4g…2gv5". NULL unless `text` is an address. */
 char *phrase_address(const char *text);
+/* The same without the check, for text of four bytes or more. */
+char *phrase_shorten(const char *address);
 
 /* The name that `contacts`, an object by address that may be NULL, has for it; or else the same. */
 char *phrase_party(const char *text, const json_t *contacts);

@@ -1,12 +1,9 @@
 #include "ctl/desktop/contacts.h"
 
-#include <string.h>
-
 #include "base/memory.h"
 #include "base/text.h"
 #include "ctl/desktop/commands.h"
 #include "ctl/table.h"
-#include "record/phrase.h"
 
 json_t *contacts_fetch(struct ctl *ctl) {
     json_auto_t *result = client_call(&ctl->client, "contact-list", NULL, &ctl->fault);
@@ -21,34 +18,6 @@ json_t *contacts_fetch(struct ctl *ctl) {
     json_array_foreach (json_object_get(result, "contacts"), i, contact)
         json_put_text(names, text_at(contact, "address"), text_at(contact, "name"));
     return names;
-}
-
-/* A stranger can make an address that is shortened just as a contact's is. */
-static bool has_double(json_t *data, const char *address, const char *shortened) {
-    const char *label;
-    json_t *value;
-    json_object_foreach (data, label, value) {
-        const char *text = json_string_value(value);
-        AUTO_FREE char *other = text_equal(text, address) ? NULL : phrase_address(text);
-        if (text_equal(other, shortened))
-            return true;
-    }
-    return false;
-}
-
-void contacts_name_in_summary(const json_t *names, json_t *data, char **summary) {
-    const char *label;
-    json_t *value;
-    json_object_foreach (data, label, value) {
-        const char *address = json_string_value(value);
-        const char *name = address ? json_text_at(names, address) : NULL;
-        AUTO_FREE char *shortened = name ? phrase_address(address) : NULL;
-        const char *at = shortened ? strstr(*summary, shortened) : NULL;
-        if (!at || has_double(data, address, shortened))
-            continue;
-        AUTO_FREE char *before = *summary;
-        *summary = format("%.*s%s%s", (int)(at - before), before, name, at + strlen(shortened));
-    }
 }
 
 static void show_added(const json_t *contact) {
