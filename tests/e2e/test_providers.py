@@ -56,7 +56,7 @@ def test_an_rpc_rate_limit(chain, node, token, daemon, status):
 
 @each_status
 def test_an_lcd_rate_limit(node, token, daemon, status):
-    accounts = [address(f"customer {number}") for number in range(30)]
+    accounts = [address(f"customer {number}") for number in range(80)]
     lines = [
         {"name": each, "contract": str(token), "address": each}
         | {"viewing_key": token.viewing_key(each)}
