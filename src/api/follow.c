@@ -134,7 +134,7 @@ static bool enrol(struct service *service, const json_t *params, uint64_t *share
     bool restored = seen > *shared;
     if (restored)
         *shared = rewind_consumer(consumer, *shared, seen);
-    else if (!token || !*token)
+    else if (!token || !*token || !json_object_get(params, "after"))
         reopen_doubted(consumer);
     *ret_ambiguous = restored || seen < noted_seqs(consumer, REUSED).last;
     json_auto_t *restore = store_get(store, ITEM_STATE, RESTORE_ITEM);

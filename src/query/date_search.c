@@ -70,6 +70,9 @@ json_t *date_search_plan(struct date_search *search) {
              end = search->sure.after.height;
     if (low >= end)
         return NULL;
+    /* The hints point to blocks that have been pruned since. */
+    if (search->likely.after.height < low)
+        search->likely = search->sure;
     uint64_t likely_low = MIN(MAX(search->likely.before.height + 1, low), end - 1),
              likely_span = MAX(search->likely.after.height, likely_low) - likely_low;
     uint64_t width = HEADERS_PER_CALL * (likely_span > EVEN_SPAN ? DATE_SEARCH_CALLS - 1 : 1);

@@ -103,6 +103,8 @@ void matcher_forget(struct matching *matching, struct watch *watch) {
             drop_find(link);
         else
             link = &(*link)->next;
+    if (matching->place == 0)
+        matching->prepared = MIN(matching->prepared, watch->place);
     /* The contract's last watch will take its place, which must then be among those still to do. */
     if (matching->tx && watch->place < matching->place &&
         text_equal(matching->tx->emissions[matching->emission].contract, watch->contract->address))

@@ -345,3 +345,12 @@ def test_a_configured_consumer_holds_up_a_purge_before_it_has_run(node, token, m
     daemon.wait_records(1)
     assert "consumer shop" in daemon.run("remove", "till", "--purge", status=1).stderr
     assert "in the configuration" in daemon.run("consumers", "remove", "shop", status=1).stderr
+
+
+def test_a_follow_without_a_position_starts_afresh_after_a_restore(daemon, restored_under):
+    with daemon.connect() as client:
+        start = client.call("follow", consumer="shop", lineage=restored_under, after=2)
+    ack(daemon, 1, 2)
+    with daemon.connect() as client:
+        client.call("follow", consumer="shop", lineage=start["lineage"])
+        assert client.receive()["params"]["seq"] == 2

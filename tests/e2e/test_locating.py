@@ -6,7 +6,8 @@ from datetime import datetime, timezone
 
 import pytest
 
-from node import ALICE, Chain, Token, address
+from node import ALICE, Chain, Endpoint, Token, address
+from node.methods import Methods
 
 
 def date_of(chain, height):
@@ -60,3 +61,29 @@ def test_300_dates_cost_about_a_request_each(make_node, make_daemon):
     # The look back has begun as well, in batches of ten calls.
     for node in nodes:
         assert sum(len(request.calls) <= 2 for request in list(node.rpc.requests)) <= 400
+
+
+def test_a_date_among_blocks_that_were_seen_and_then_pruned(make_daemon, monkeypatch):
+    """The node's status does not admit to the pruning."""
+    honest = Methods.status
+
+    def status(self, params):
+        result = honest(self, params)
+        result["sync_info"]["earliest_block_height"] = "1"
+        return result
+
+    monkeypatch.setattr(Methods, "status", status)
+    chain = Chain(blocks=20_000)
+    token = Token(chain)
+    with Endpoint(chain) as node:
+        daemon = make_daemon(node)
+        daemon.watch(token, ALICE, "w")
+        daemon.run("rescan", "--since", date_of(chain, 1000))
+        daemon.wait_caught_up()
+        node.faults.earliest = 19_000
+        daemon.run("wait")
+        node.rpc.requests.clear()
+        assert daemon.ctl("rescan", "--since", date_of(chain, 1000))["from"] <= 1000
+        # The look back asks in larger batches.
+        assert sum(0 < len(each.calls) <= 4 for each in list(node.rpc.requests)) < 100
+        daemon.stop()
