@@ -112,7 +112,8 @@ All are read-only. *PropertiesChanged* carries new values of the first two, and
 the others change only with a restart.
 
 *State* (s)
-	*live*, *catching-up*, *behind*, *chain-reset*, *connecting*, *idle*, *waiting-for-key* or
+	*live*, *catching-up*, *behind*, *chain-reset*, *connecting*, *idle*,
+	*waiting-for-key* or
 	*store-failed*.
 
 *LastSeq* (t)

@@ -141,7 +141,8 @@ These go before or after the command.
 	amount and its memo.
 
 	*--csv* prints UTF-8 with a byte-order mark, and a row for each record, with
-	*amount* in tokens, *base_units*, and *time* in UTC. Add up only the rows whose *exact* is true. An apostrophe
+	*amount* in tokens, *base_units*, and *time* in UTC. Add up only the rows
+	whose *exact* is true. An apostrophe
 	goes before whatever a spreadsheet would run as a formula, also after a
 	semicolon, and before a number that it would change: one with more than 15
 	digits or with zeros in front, or such as 12E3 or 3/4. Programs should read *--json*.

@@ -7,6 +7,9 @@
 #include "base/memory.h"
 #include "engine/troubles.h"
 
+/* It outlasts the damaged items themselves, which `dismiss` erases. */
+#define PINS_LOST "pins lost"
+
 static void save_pin(void *context, const char *pin, json_t *entry) {
     struct engine *engine = context;
     store_put(engine->store, ITEM_PIN, pin, json_incref(entry));
@@ -28,8 +31,12 @@ static void on_pin_disputed(void *context, const char *pin) {
 
 static struct pins *load_pins(struct engine *engine) {
     json_t *entries = json_object();
-    size_t damaged = store_each(engine->store, ITEM_PIN, collect_pin, entries);
-    return pins_new(engine->http, &engine->lcd.endpoints, entries, damaged > 0,
+    if (store_each(engine->store, ITEM_PIN, collect_pin, entries) > 0) {
+        store_put(engine->store, ITEM_STATE, PINS_LOST, json_true());
+        committer_commit_soon(engine->committer);
+    }
+    json_auto_t *lost = store_get(engine->store, ITEM_STATE, PINS_LOST);
+    return pins_new(engine->http, &engine->lcd.endpoints, entries, lost,
                     (struct pins_hooks){save_pin, on_pin_disputed, engine});
 }
 
@@ -126,6 +133,7 @@ uint64_t engine_forget_chain(struct engine *engine) {
     scanner_stop(engine->scanner);
     store_delete_all(engine->store, ITEM_UNCONFIRMED);
     store_delete_all(engine->store, ITEM_PIN);
+    store_delete(engine->store, ITEM_STATE, PINS_LOST);
     for (size_t i = 0; i < registry->contracts.count; i++)
         contract_forget(registry->contracts.items[i]);
     for (size_t i = 0; i < registry_count(registry); i++) {

@@ -219,6 +219,10 @@ def test_no_sole_lcd_is_believed_in_place_of_a_damaged_pin(node, stopped, databa
     assert "trust" in stopped.start().run("refresh", status=1).stderr
     assert not node.lcd.stolen
     assert "pinned IO key" in stopped.run("status", "--check", status=1).stdout
+    assert stopped.ctl("dismiss")["damaged"] == 2
+    stopped.restart()
+    assert "trust" in stopped.run("refresh", status=1).stderr
+    assert not node.lcd.stolen
 
 
 def test_what_cannot_be_made_anew_is_named_until_it_is_dismissed(stopped, database):
